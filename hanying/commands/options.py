@@ -1,0 +1,32 @@
+"""Command-line options that several commands share."""
+
+import argparse
+from typing import TYPE_CHECKING
+
+from hanying.pipeline.languages import DIRECTIONS
+
+if TYPE_CHECKING:
+    from hanying.pipeline.config import Config
+
+
+def add_config_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("config", nargs="?", metavar="CONFIG", help="a YAML file or a shipped recipe's name")
+    for flag, purpose in [("--corpus", "to train on"), ("--valid", "to validate on"), ("--test", "to score on")]:
+        parser.add_argument(
+            flag, action="extend", nargs="+", default=[], metavar="PATH", help=f"a file, folder, glob or URL {purpose}"
+        )
+    parser.add_argument("--lang", choices=DIRECTIONS, help="the direction to train (default: the config's, or zh2en)")
+    parser.add_argument(
+        "--set", action="append", default=[], metavar="KEY=VALUE", help="override a setting, as in train.max_minutes=10"
+    )
+
+
+def config_from(args: argparse.Namespace) -> "Config":
+    from hanying.pipeline.config.load import load_config  # translating from an export must not need pydantic
+
+    return load_config(args.config, args.corpus, args.valid, args.test, args.lang, args.set)
+
+
+def add_model_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--model", help="a name, an id, a bundle folder or an export folder (default: the last run's)")
+    parser.add_argument("--lang", choices=DIRECTIONS, help="the direction (default: the model's)")

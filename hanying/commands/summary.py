@@ -1,0 +1,48 @@
+"""How a run ends: a summary for a person, or one JSON object for a program."""
+
+from typing import Any
+
+from hanying.pipeline.config import Config
+from hanying.pipeline.run import RunResult
+
+
+def run_as_json(result: RunResult) -> dict[str, Any]:
+    stages = {
+        name: {
+            "id": outcome.artifact.id,
+            "path": str(outcome.artifact.path),
+            "cached": outcome.cached,
+            "seconds": round(outcome.seconds, 3),
+        }
+        for name, outcome in result.stages.items()
+    }
+    if train := result.stages.get("train"):
+        stages["train"] |= {key: train.artifact.manifest.figures[key] for key in ("tokens_per_second", "resumed_from")}
+    evaluation = result.stages.get("evaluate")
+    return {"stages": stages, "scores": evaluation.artifact.manifest.figures["scores"] if evaluation else {}}
+
+
+def print_summary(config: Config, result: RunResult) -> None:
+    if evaluation := result.stages.get("evaluate"):
+        figures = evaluation.artifact.manifest.figures
+        print(f"\nScores of {config.name} ({config.lang}, beam {config.evaluate.beam})")
+        for split, score in figures["scores"].items():
+            print(f"  {split:<6} BLEU {score['bleu']:.1f} ± {score['bleu_interval']:.1f}   chrF {score['chrf']:.1f}")
+        print(f"  {score['signature']}\n\nTranslations")
+        for sample in figures["samples"][:3]:
+            print(f"  {sample['source']}\n    model:     {sample['translation']}\n    reference: {sample['reference']}")
+    print("\nWhere things are")
+    for name, outcome in result.stages.items():
+        print(f"  {name:<9} {outcome.artifact.path}")
+    if evaluation:
+        print(f"  report    {evaluation.artifact.path / 'report.html'}")
+    print("\nWhat to try next")
+    if "train" not in result.stages:
+        print("  the same command without --until")
+        return
+    example = "你好" if config.lang == "zh2en" else "Hello"
+    print(f"  hanying translate --src {example}")
+    print(f"  hanying inspect --src {example} --out inside.html")
+    if config.name == "starter":
+        print("  hanying run tatoeba    # the starter corpus is so small that it only proves the set-up")
+    print("  hanying run --corpus YOUR_FILE --set train.max_minutes=30")

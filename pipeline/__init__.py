@@ -1,0 +1,1 @@
+"""Config, the artifact store, the stage graph and the stages. Nothing here knows Prefect."""

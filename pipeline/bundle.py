@@ -1,0 +1,67 @@
+"""The bundle: a folder with all that translation needs. Reading its description loads no torch."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from hanying.model.shape import Shape
+from hanying.pipeline.errors import HanyingError
+from hanying.pipeline.files import read_json, write_json
+from hanying.pipeline.languages import Direction
+
+if TYPE_CHECKING:
+    from hanying.model.transformer import Transformer
+
+FORMAT_VERSION = 1
+CONFIG = "config.json"
+WEIGHTS = "model.safetensors"
+VOCAB = "vocab"
+
+
+@dataclass(frozen=True)
+class Bundle:
+    """The content of config.json."""
+
+    lang: Direction
+    shape: Shape
+    normalisation: dict[str, Any]
+
+    def write(self, folder: Path) -> None:
+        write_json(folder / CONFIG, {"format_version": FORMAT_VERSION, **asdict(self)})
+
+
+def read_bundle(folder: Path) -> Bundle:
+    try:
+        fields = read_json(folder / CONFIG)
+        if fields["format_version"] > FORMAT_VERSION:
+            raise HanyingError(f"{folder} was written by a newer Hanying. Upgrade to open it.")
+        return Bundle(fields["lang"], Shape(**fields["shape"]), fields["normalisation"])
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise HanyingError(f"{folder} is not a Hanying model: its {CONFIG} is missing or damaged.") from error
+
+
+def save_weights(model: "Transformer", folder: Path) -> None:
+    from safetensors.torch import save
+
+    # named_parameters lists a tied table once.
+    weights = {name: parameter.detach().cpu().contiguous() for name, parameter in model.named_parameters()}
+    (folder / WEIGHTS).write_bytes(save(weights))
+
+
+def load_weights(model: "Transformer", folder: Path) -> None:
+    from safetensors import SafetensorError
+    from safetensors.torch import load_model
+
+    try:
+        load_model(model, folder / WEIGHTS)
+    except (OSError, RuntimeError, SafetensorError) as error:
+        raise HanyingError(f"{folder / WEIGHTS} is missing, damaged or of another shape: {error}") from error
+
+
+def load_transformer(folder: Path) -> "Transformer":
+    """The bundle's model, on the CPU, in float32 and ready to translate."""
+    from hanying.model.transformer import Transformer
+
+    model = Transformer(read_bundle(folder).shape)
+    load_weights(model, folder)
+    return model.eval().requires_grad_(False)

@@ -1,0 +1,43 @@
+"""The typed config: one section for each concern, checked before any work starts."""
+
+import re
+
+from pydantic import Field, field_validator
+
+from hanying.pipeline.config.clean import CleanConfig
+from hanying.pipeline.config.data import DataConfig
+from hanying.pipeline.config.evaluate import EvaluateConfig
+from hanying.pipeline.config.export import ExportConfig
+from hanying.pipeline.config.model import ModelConfig
+from hanying.pipeline.config.section import Section
+from hanying.pipeline.config.train import TrainConfig
+from hanying.pipeline.config.vocab import EncodeConfig, VocabConfig
+from hanying.pipeline.config.workers import WorkersConfig
+from hanying.pipeline.languages import Direction
+
+NOT_IN_FILE_NAMES = re.compile(r'[\\/:*?"<>|%&\x00-\x1f]')
+
+
+class Config(Section):
+    name: str = Field("model", min_length=1, max_length=80)
+    """What models of this config are called; by default the stem of the recipe, YAML file or corpus."""
+    lang: Direction = "zh2en"
+    """The direction to translate in."""
+    seed: int = Field(1, ge=0, lt=2**32)
+    """Seeds the weights, the order of the batches and dropout."""
+    data: DataConfig = DataConfig()
+    clean: CleanConfig = CleanConfig()
+    vocab: VocabConfig = VocabConfig()
+    encode: EncodeConfig = EncodeConfig()
+    model: ModelConfig = ModelConfig()
+    train: TrainConfig = TrainConfig()
+    evaluate: EvaluateConfig = EvaluateConfig()
+    export: ExportConfig = ExportConfig()
+    workers: WorkersConfig = WorkersConfig()
+
+    @field_validator("name")
+    @classmethod
+    def _fit_for_a_file_name(cls, name: str) -> str:
+        if found := NOT_IN_FILE_NAMES.search(name):
+            raise ValueError(f"a name cannot contain {found[0]!r}")
+        return name

@@ -1,0 +1,70 @@
+"""One published version of a stage's output, and the manifest that describes it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypedDict
+
+from hanying.pipeline.errors import HanyingError
+from hanying.pipeline.files import digest_value, read_json
+
+MANIFEST = "manifest.json"
+FORMAT_VERSION = 1
+
+Figures = dict[str, Any]
+
+
+class FileEntry(TypedDict):
+    size: int
+    sha256: str
+
+
+@dataclass(frozen=True)
+class Manifest:
+    format_version: int
+    stage: str
+    id: str
+    key: str
+    name: str  # of the config that built it
+    created: str
+    seconds: float
+    revision: int
+    settings: dict[str, Any]  # by dotted name, as they entered the key
+    reads: dict[str, str]  # the digests that entered the key, such as "clean/train"
+    inputs: dict[str, str]  # stage name to artifact id
+    figures: Figures
+    files: dict[str, FileEntry]
+    versions: dict[str, str]
+    hardware: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Artifact:
+    path: Path
+
+    @property
+    def id(self) -> str:
+        return self.path.name
+
+    @property
+    def stage(self) -> str:
+        return self.path.parent.name
+
+    @property
+    def attempt(self) -> int:
+        return int(self.id.rpartition("-")[2])
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        try:
+            fields = read_json(self.path / MANIFEST)
+            if fields["format_version"] > FORMAT_VERSION:
+                raise HanyingError(f"{self.path} was written by a newer Hanying. Upgrade to open it.")
+            return Manifest(**fields)
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise HanyingError(f"{self.path / MANIFEST} is damaged. Delete its folder to rebuild it.") from error
+
+    def digest(self, part: str) -> str:
+        """The content digest of one file or folder inside the artifact; "." is all of it."""
+        files = self.manifest.files.items()
+        return digest_value({name: entry["sha256"] for name, entry in files if Path(name).is_relative_to(part)})
