@@ -1,0 +1,48 @@
+"""Label-smoothed cross-entropy (section 5.4 of the paper), fused with the generator.
+
+With q the smoothed one-hot target and p = softmax(x Wᵀ), the loss is -Σ q log p, and its gradient by the logits is
+p - q. So one softmax gives both, a few rows at a time, and the [T, V] logits never exist whole.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from hanying.model.shape import PAD
+
+LOGITS_AT_ONCE = {"cpu": 2**21, "cuda": 2**27}  # what stays in a CPU's cache; what keeps a GPU busy
+
+
+def summed_loss(x: Tensor, weight: Tensor, labels: Tensor, smoothing: float) -> Tensor:
+    """Decoder outputs [T, D], the generator's weight [V, D] and labels [T] -> the loss summed over all but PAD."""
+    return _FusedLoss.apply(x, weight, labels, smoothing, torch.is_grad_enabled())
+
+
+class _FusedLoss(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weight: Tensor, labels: Tensor, smoothing: float, with_gradient: bool) -> Tensor:
+        if torch.is_autocast_enabled(x.device.type):  # cast once, not for every product
+            x, weight = (tensor.to(torch.get_autocast_dtype(x.device.type)) for tensor in (x, weight))
+        real = (labels != PAD)[:, None]
+        loss = x.new_zeros((), dtype=torch.float32)
+        x_gradient, weight_gradient = torch.zeros_like(x), torch.zeros_like(weight, dtype=torch.float32)
+        chunks = -(-len(x) * len(weight) // LOGITS_AT_ONCE[x.device.type])
+        for rows, wanted, counts, gradient in zip(
+            *(t.chunk(chunks) for t in (x, labels[:, None], real, x_gradient)), strict=True
+        ):
+            log_p = (rows @ weight.T).log_softmax(dim=1, dtype=torch.float32)
+            expected = (1 - smoothing) * log_p.gather(1, wanted) + smoothing * log_p.mean(dim=1, keepdim=True)
+            loss -= (expected * counts).sum()
+            if with_gradient:
+                error = log_p.exp_().sub_(smoothing / len(weight))
+                error = error.scatter_(1, wanted, error.gather(1, wanted) - (1 - smoothing)).to(x.dtype)
+                gradient.copy_(error @ weight * counts)
+                weight_gradient += error.T @ (rows * counts)
+        ctx.save_for_backward(x_gradient, weight_gradient)
+        return loss
+
+    @staticmethod
+    def backward(ctx: Any, *scales: Tensor) -> tuple[Tensor | None, ...]:
+        x_gradient, weight_gradient = ctx.saved_tensors
+        return x_gradient.float() * scales[0], weight_gradient * scales[0], None, None, None

@@ -1,0 +1,81 @@
+"""Subword vocabularies, with sentencepiece."""
+
+import io
+import re
+from itertools import groupby
+
+import sentencepiece
+
+from hanying.model.shape import EOS, PAD, SOS, UNK
+from hanying.pipeline.errors import HanyingError
+
+RESERVED = 4 + 256  # the special ids, and a piece for each byte so that any character can be spelled
+CHARACTER_COVERAGE = 0.9995
+TRAINING_THREADS = 8  # fixed, because unigram pieces depend on it
+TEXTS_WORTH_THREADS = 256
+
+
+class SubwordTokenizer:
+    def __init__(self, model: bytes) -> None:
+        self.processor = sentencepiece.SentencePieceProcessor(model_proto=model)
+        self.size: int = self.processor.vocab_size()
+
+    def encode(self, texts: list[str]) -> list[list[int]]:
+        return self.processor.encode(texts, num_threads=-1 if len(texts) > TEXTS_WORTH_THREADS else 1) if texts else []
+
+    def decode(self, sentences: list[list[int]]) -> list[str]:
+        # Byte pieces can spell a line break, or half a character.
+        texts = (self.processor.decode(ids) if ids else "" for ids in sentences)
+        return [" ".join(text.replace("\ufffd", "").splitlines()).strip() for text in texts]
+
+    def pieces(self) -> list[str]:
+        return self.processor.id_to_piece(list(range(self.size)))
+
+    def labels(self, ids: list[int]) -> list[str]:
+        labels: list[str] = []
+        for are_bytes, run in groupby(ids, self.processor.is_byte):
+            pieces = self.processor.id_to_piece(list(run))
+            if are_bytes:  # each byte is shown as the character that it helps to spell
+                text = bytes(int(piece[3:5], 16) for piece in pieces).decode(errors="surrogateescape")
+                spelled = (c for c in text for _ in c.encode(errors="surrogateescape"))
+                pieces = [c if c.isprintable() else piece for c, piece in zip(spelled, pieces, strict=True)]
+            labels += pieces
+        return labels
+
+
+def learn_subwords(texts: list[str], size: int, algorithm: str, mark_start: bool) -> bytes:
+    """A model of at most `size` pieces. `mark_start` spells a first word like any other, which Chinese has no use for."""
+    model = io.BytesIO()
+    try:
+        sentencepiece.SentencePieceTrainer.train(
+            sentence_iterator=iter(texts),
+            model_writer=model,
+            model_type=algorithm,
+            vocab_size=max(size, RESERVED),
+            hard_vocab_limit=False,
+            character_coverage=CHARACTER_COVERAGE,
+            byte_fallback=True,
+            add_dummy_prefix=mark_start,
+            normalization_rule_name="identity",  # the default would make Chinese punctuation ASCII
+            remove_extra_whitespaces=False,
+            pad_id=PAD,
+            bos_id=SOS,
+            eos_id=EOS,
+            unk_id=UNK,
+            num_threads=TRAINING_THREADS,
+            minloglevel=2,
+        )
+    except (RuntimeError, ValueError) as error:
+        if needed := re.search(r"smaller than required_chars\. \d+ vs (\d+)", str(error)):
+            raise VocabularyTooSmallError(size, int(needed[1])) from error
+        raise
+    return model.getvalue()
+
+
+class VocabularyTooSmallError(HanyingError):
+    def __init__(self, size: int, minimum: int) -> None:
+        super().__init__(
+            f"vocab.size = {size} is too small: this corpus needs at least {minimum}, one piece for each common "
+            f"character and {RESERVED} reserved ones."
+        )
+        self.minimum = minimum
