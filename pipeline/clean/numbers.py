@@ -1,0 +1,75 @@
+"""Whether the numbers on the two sides contradict each other.
+
+A number counts by its significant digits, so that 3万 is 30,000 and 1.5亿 is 150 million.
+"""
+
+import re
+
+NUMBER = re.compile(r"[0-9]+(?:[,， ][0-9]{3}(?![0-9]))*(?:\.[0-9]+)?")
+DIGITS = re.compile("[0-9]+")
+NOT_DIGITS = re.compile("[^0-9]")
+# Units that translators convert: clock times, discounts, decades and centuries, eras and measures.
+CONVERTED = re.compile(
+    r"[0-9] ?(?:[点點折成里斤]|[时時](?![间間])|年代|世[纪紀]|公[里斤尺分顷頃升]|"
+    r"[千厘]?米|千克|平方|[摄攝]氏|[万萬亿億] ?[0-9])|民[国國]"
+)
+
+ENGLISH_COUNTS = (
+    "one first once ten tenth hundred thousand million billion decade century jan january oct october",
+    "two second twice both double twenty twentieth feb february",
+    "three third thirty mar march",
+    "four fourth forty apr april",
+    "five fifth fifty half may",
+    "six sixth sixty jun june",
+    "seven seventh seventy jul july",
+    "eight eighth eighty aug august",
+    "nine ninth ninety sep sept september",
+    "",
+    "eleven eleventh nov november",
+    "twelve twelfth dozen dec december",
+    "thirteen",
+    "fourteen",
+    "fifteen",
+    "sixteen",
+    "seventeen",
+    "eighteen",
+    "nineteen",
+)
+ENGLISH_WORDS = {word: str(value) for value, words in enumerate(ENGLISH_COUNTS, 1) for word in words.split()}
+WORD = re.compile("[a-z]+")
+CHINESE_NUMERAL = re.compile("[〇零一二两兩双雙三四五六七八九十百千万萬首半]+")
+CHINESE_DIGITS = str.maketrans("〇零一首二两兩双雙三四五半六七八九", "00112222234556789", "十百千万萬")
+
+
+def numbers_conflict(zh: str, en: str) -> bool:
+    """True if each side has a number that nothing on the other accounts for. One side alone may well say more."""
+    zh_numbers, en_numbers = _numbers(zh), _numbers(en)
+    if zh_numbers <= en_numbers or en_numbers <= zh_numbers or CONVERTED.search(zh):
+        return False
+    in_chinese = {_chinese_value(numeral) for numeral in CHINESE_NUMERAL.findall(zh)}
+    in_english = {ENGLISH_WORDS[word] for word in WORD.findall(en.lower()) if word in ENGLISH_WORDS}
+    return _unexplained(zh, en_numbers | _parts(en) | in_english) and _unexplained(
+        en, zh_numbers | _parts(zh) | in_chinese
+    )
+
+
+def _unexplained(text: str, known: set[str]) -> bool:
+    known = known | {""}  # zero
+    return any(_significant(number) not in known and not _parts(number) <= known for number in NUMBER.findall(text))
+
+
+def _numbers(text: str) -> set[str]:
+    return {_significant(number) for number in NUMBER.findall(text)}
+
+
+def _parts(text: str) -> set[str]:
+    """The runs of digits, in case a comma or a point separated two numbers."""
+    return {digits.strip("0") for digits in DIGITS.findall(text)}
+
+
+def _significant(number: str) -> str:
+    return NOT_DIGITS.sub("", number).strip("0")
+
+
+def _chinese_value(numeral: str) -> str:
+    return ("1" * (numeral[0] in "十百千万萬") + numeral.translate(CHINESE_DIGITS)).strip("0")

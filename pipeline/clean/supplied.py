@@ -1,0 +1,66 @@
+"""Validation and test sets that the user gives. They pass through whole, so that scores stay comparable."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from hanying.pipeline.clean.overlap import sentence_keys
+from hanying.pipeline.clean.script import other_script
+from hanying.pipeline.clean.shards import write_pairs
+from hanying.pipeline.languages import LANGUAGES, Language
+from hanying.pipeline.normalise import Settings
+
+SET_NAMES = {"valid": "validation set", "test": "test set"}
+
+
+@dataclass(frozen=True)
+class SuppliedSet:
+    name: str
+    role: str
+    pairs: pl.DataFrame
+
+    @classmethod
+    def read(cls, name: str, role: str, shards: list[Path]) -> "SuppliedSet":
+        pairs = pl.concat((pl.read_parquet(path, glob=False) for path in shards), how="diagonal")
+        return cls(name, role, pairs.drop("line", "problem"))
+
+    def warnings(self, script: str) -> list[str]:
+        found = []
+        if other := other_script(self.pairs["zh"], script):
+            found.append(
+                f"The {SET_NAMES[self.role]} {self.name} is in {other} characters, and the model's are {script}. "
+                "Chinese input is converted, but references are not, so English-to-Chinese scores will be too low. "
+                f"Give a {script} set, or --set clean.normalise.script={other}."
+            )
+        if blank := len(self.pairs.filter(pl.any_horizontal(pl.col(LANGUAGES).fill_null("").str.strip_chars() == ""))):
+            found.append(f"The {SET_NAMES[self.role]} {self.name} has {blank:,} pairs with an empty side; they stay.")
+        return found
+
+
+def reserved_keys(sets: list[SuppliedSet], settings: Settings) -> dict[Language, pl.Series]:
+    """The match keys of every sentence that training must not see."""
+    none = pl.Series(dtype=pl.UInt64)
+    return {
+        language: pl.concat([none, *(keys for one in sets for keys in sentence_keys(one.pairs, language, settings))])
+        for language in LANGUAGES
+    }
+
+
+def write_supplied(sets: list[SuppliedSet], out: Path) -> None:
+    if valid := [one.pairs for one in sets if one.role == "valid"]:
+        write_pairs(_without_nulls(pl.concat(valid, how="diagonal")), out / "valid" / "supplied.parquet")
+    taken: set[str] = set()
+    for one in sets:
+        if one.role == "test":
+            stem = re.sub(r"[^\w.-]+", "-", one.name).strip(".-")[:60] or "test"
+            while stem.casefold() in taken:
+                stem += "_"
+            taken.add(stem.casefold())
+            write_pairs(_without_nulls(one.pairs), out / "test" / f"{stem}.parquet")
+
+
+def _without_nulls(pairs: pl.DataFrame) -> pl.DataFrame:
+    """A missing further reference becomes a copy of the first, which changes no score."""
+    return pairs.select(pl.coalesce(name, name.partition(".")[0], pl.lit("")) for name in pairs.columns)

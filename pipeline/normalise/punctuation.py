@@ -1,0 +1,56 @@
+"""Steps that give each language its own punctuation, and Chinese its own spacing."""
+
+import re
+
+from hanying.pipeline.normalise.step import HAN, Step, substitute
+
+WIDE_MARKS = "，。！？；：、（）《》〈〉「」『』【】"  # these carry their own space
+SHARED_MARKS = "“”‘’…—·"  # English uses these too
+CLOSERS = "”’）》」』】"
+
+GAP = (
+    f"(?<=[{WIDE_MARKS}]) | (?=[{WIDE_MARKS}])|(?<=[{HAN}]) (?=[{HAN}{SHARED_MARKS}])|(?<=[{SHARED_MARKS}]) (?=[{HAN}])"
+)
+JOIN_SEGMENTED = Step(
+    f"[{WIDE_MARKS}] | [{WIDE_MARKS}]|[{HAN}] [{HAN}{SHARED_MARKS}]|[{SHARED_MARKS}] [{HAN}]",
+    lambda text: substitute(GAP, lambda _: "", text),
+)
+
+TO_CHINESE = str.maketrans(",.!?;:()", "，。！？；：（）")
+AFTER_CHINESE = f"(?<=[{HAN}{CLOSERS}])"
+ASCII_MARK = "|".join(
+    (
+        rf"{AFTER_CHINESE} ?(?:,|[!?]++(?![A-Za-z_]{{0,30}}=)|[;:](?![:=/\\)(-])) ?",  # not != or ?id=1, :: or :-)
+        rf"{AFTER_CHINESE}(?<!^[一二三四五六七八九十]) ?\.(?:$| (?!\.)|(?=[{CLOSERS}]))",  # not 文件.txt or 一. 引言
+        rf"(?<=[A-Za-z0-9%])[,;!?] ?(?=[{HAN}])",
+        r"(?<=[A-Za-z0-9])[!?]++$",
+        rf"(?<![A-Za-z0-9_])\( ?[{HAN}][{HAN}{WIDE_MARKS}]{{0,100}} ?\)",
+    )
+)
+HAS_HAN = re.compile(f"[{HAN}]").search
+
+
+def _chinese_marks(text: str) -> str:
+    if not HAS_HAN(text):
+        return text
+    return substitute(ASCII_MARK, lambda marks: marks.replace(" ", "").translate(TO_CHINESE), text)
+
+
+CHINESE_MARKS = Step(f"[{HAN}{CLOSERS}] ?[,.!?;:)]|[,;!?] ?[{HAN}]|[!?]$", _chinese_marks)
+
+TO_ENGLISH = str.maketrans("，、。！？；：（）", ",,.!?;:()")
+STRAY_MARK = re.compile(" ?([，、。！？；：）]+)|（ ?")
+
+
+def _english_marks(text: str) -> str:
+    def respace(found: re.Match[str]) -> str:
+        if not found[1]:
+            return " ("
+        before, after = text[found.start() - 1 : found.start()], text[found.end() : found.end() + 1]
+        spaced = (after.isalnum() or after == "“") and not (before.isdigit() and after.isdigit())
+        return found[1].translate(TO_ENGLISH) + " " * spaced
+
+    return text if HAS_HAN(text) else STRAY_MARK.sub(respace, text)  # quoted Chinese keeps its marks
+
+
+ENGLISH_MARKS = Step("[，、。！？；：（）]", _english_marks)
