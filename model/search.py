@@ -1,0 +1,153 @@
+"""Greedy and beam search. They need only numpy, so PyTorch and ONNX Runtime share them.
+
+B sentences, K hypotheses of each, N = B * K rows, V vocabulary size.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from hanying.model.shape import EOS, PAD, SOS, UNK
+
+LENGTH_PENALTY = 1.0  # a hypothesis scores its log-probability over its length to this power
+
+
+@dataclass(frozen=True)
+class Search:
+    beam: int = 1
+    n_best: int = 1
+    scored: bool = False  # greedy search is quicker when nobody reads its score
+    banned: tuple[int, ...] = (PAD, SOS, UNK)  # in place of UNK, a word model gives its likeliest real word
+
+
+class Hypothesis(NamedTuple):
+    ids: list[int]  # without SOS or EOS
+    score: float
+
+
+class Decoder(Protocol):
+    """A model partway through a batch. A sentence's rows are neighbours, and every sentence has equally many."""
+
+    def likeliest(
+        self, ids: np.ndarray, position: int, count: int, banned: list[int], scored: bool
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Take each row's newest token [N]; give its best next tokens and their log-probabilities [N, count]."""
+
+    def keep(self, rows: np.ndarray, sentences: np.ndarray | None) -> None:
+        """Go on with these rows, which belong to these sentences (None: to all of them)."""
+
+
+def length_limit(source_length: int, max_length: int) -> int:
+    """Where a model that repeats itself is stopped."""
+    return min(3 * source_length + 10, max_length - 1)
+
+
+def take_top(values: np.ndarray, count: int, banned: list[int]) -> tuple[np.ndarray, np.ndarray]:
+    """The columns and values of each row's `count` largest, overwriting them. A few scans beat any sort."""
+    rows = np.arange(len(values))
+    columns, top = np.empty((len(values), count), np.int64), np.empty((len(values), count), np.float32)
+    values[:, banned] = -np.inf
+    for rank in range(count):
+        columns[:, rank] = best = values.argmax(axis=1)
+        top[:, rank] = values[rows, best]
+        values[rows, best] = -np.inf
+    return columns, top
+
+
+def greedy_search(decoder: Decoder, limits: np.ndarray, search: Search) -> list[list[Hypothesis]]:
+    """Always take the likeliest token. A finished sentence leaves the batch."""
+    history = np.full((len(limits), limits.max()), EOS)
+    alive, newest = np.arange(len(limits)), np.full(len(limits), SOS)
+    for position in range(limits.max()):
+        newest = decoder.likeliest(newest, position, 1, _banned_at(position, search), scored=False)[0][:, 0]
+        history[alive, position] = newest
+        (going_on,) = np.nonzero((newest != EOS) & (position + 1 < limits[alive]))
+        if not len(going_on):
+            break
+        if len(going_on) < len(alive):
+            alive, newest = alive[going_on], newest[going_on]
+            decoder.keep(going_on, going_on)
+    return [[Hypothesis(row[row != EOS].tolist(), float("nan"))] for row in history]
+
+
+def beam_search(decoder: Decoder, limits: np.ndarray, search: Search) -> list[list[Hypothesis]]:
+    """Keep each sentence's K likeliest beginnings, until none of them scores above its finished translations."""
+    finished: list[list[Hypothesis]] = [[] for _ in limits]
+    to_beat = np.full(len(limits), -np.inf)  # the score of each sentence's n-th best finished translation
+    alive = np.arange(len(limits))
+    history, totals = np.full((len(limits), 1), SOS), np.zeros(len(limits), np.float32)  # one row a sentence at first
+    for position in range(limits.max()):
+        # At most one of a row's candidates is EOS, so K + 1 of them always leave K to go on with.
+        banned = _banned_at(position, search)
+        ids, log_probabilities = decoder.likeliest(history[:, -1], position, search.beam + 1, banned, scored=True)
+        rows, ids, totals = _ranked_candidates(ids, totals[:, None] + log_probabilities, len(alive))
+        scores = totals / (position + 1) ** LENGTH_PENALTY
+
+        at_limit = position + 1 == limits[alive]
+        ending = ((ids == EOS) | at_limit[:, None]) & (scores > to_beat[alive, None])
+        for index, rank in np.argwhere(ending[:, : search.beam]).tolist():
+            tokens = [*history[rows[index, rank], 1:].tolist(), int(ids[index, rank])]
+            best = finished[alive[index]]
+            best.append(Hypothesis(tokens[:-1] if tokens[-1] == EOS else tokens, float(scores[index, rank])))
+            best[:] = sorted(best, key=lambda hypothesis: -hypothesis.score)[: search.n_best]
+            if len(best) == search.n_best:
+                to_beat[alive[index]] = best[-1].score
+
+        ranks = np.argsort(ids == EOS, axis=1, kind="stable")[:, : search.beam]  # the best K that are not EOS
+        (going_on,) = np.nonzero((scores[np.arange(len(alive)), ranks[:, 0]] > to_beat[alive]) & ~at_limit)
+        if not len(going_on):
+            break
+        rows, ids, totals = (x[going_on[:, None], ranks[going_on]].ravel() for x in (rows, ids, totals))
+        decoder.keep(rows, going_on if len(going_on) < len(alive) else None)
+        alive, history = alive[going_on], np.column_stack([history[rows], ids])
+    return finished
+
+
+def _banned_at(position: int, search: Search) -> list[int]:
+    return [*search.banned] if position else [*search.banned, EOS]  # a translation is never empty
+
+
+def _ranked_candidates(ids: np.ndarray, totals: np.ndarray, sentences: int) -> tuple[np.ndarray, ...]:
+    """Rows' candidates [N, C] -> the row, id and total of each sentence's candidates, best first, as [B, K * C]."""
+    order = np.argsort(-totals.reshape(sentences, -1), axis=1, kind="stable")
+    order += np.arange(sentences)[:, None] * order.shape[1]
+    return order // ids.shape[1], ids.ravel()[order], totals.ravel()[order]
+
+
+def batches_by_length(sources: list[list[int]], beam: int, tokens: int) -> Iterator[list[int]]:
+    """Indices of sources of like length, longest first; a batch's rows hold about `tokens` source tokens."""
+    order = sorted(range(len(sources)), key=lambda index: -len(sources[index]))
+    start = 0
+    while start < len(order):
+        size = max(1, tokens // (beam * (len(sources[order[start]]) + 1)))
+        yield order[start : start + size]
+        start += size
+
+
+def search_all(
+    start_decoder: Callable[[np.ndarray], Decoder],
+    sources: list[list[int]],
+    search: Search,
+    max_length: int,
+    batch_tokens: int,
+    map_batches: Callable[..., Iterable[list[list[Hypothesis]]]] = map,
+) -> list[list[Hypothesis]]:
+    """Each source's best translations. `start_decoder` encodes a batch: ids [B, L] that end in EOS, then PAD."""
+
+    def search_batch(indices: list[int]) -> list[list[Hypothesis]]:
+        batch = [sources[index] for index in indices]
+        padded = np.full((len(batch), len(batch[0]) + 1), PAD)
+        for row, ids in zip(padded, batch, strict=True):
+            row[: len(ids) + 1] = [*ids, EOS]
+        limits = np.array([length_limit(len(ids), max_length) for ids in batch])
+        method = beam_search if search.beam > 1 or search.scored else greedy_search
+        return method(start_decoder(padded), limits, search)
+
+    batches = list(batches_by_length(sources, search.beam, batch_tokens))
+    results: list[list[Hypothesis]] = [[] for _ in sources]
+    for indices, found in zip(batches, map_batches(search_batch, batches), strict=True):
+        for index, hypotheses in zip(indices, found, strict=True):
+            results[index] = hypotheses
+    return results
