@@ -1,0 +1,68 @@
+"""The evaluate stage's report.html."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from hanying.pipeline.bundle import read_bundle
+from hanying.pipeline.files import read_json
+from hanying.pipeline.languages import Language, source_and_target
+from hanying.pipeline.pages import analysis, charts
+from hanying.pipeline.pages.lineage import lineage
+from hanying.pipeline.pages.render import LANGUAGE_NAMES, render_page
+from hanying.pipeline.store import Artifact
+
+UNITS = {"zh": "characters", "en": "words"}
+
+
+def write_report(out: Path, train: Artifact, clean: Artifact) -> None:
+    """Write `out`/report.html from the scores and translations that are already in `out`."""
+    bundle = read_bundle(train.path / "model")
+    source, target = source_and_target(bundle.lang)
+    scores, cleaning = read_json(out / "scores.json"), read_json(clean.path / "report.json")
+    tests = [name for name in scores if name != "valid"] or list(scores)
+    page = render_page(
+        "report.html",
+        train=train.manifest,
+        shape=bundle.shape,
+        source=source,
+        target=target,
+        scores=scores,
+        tests={name: _analyse(_read_rows(out, name), source, target) for name in tests},
+        learning_curve=charts.learning_curve(train.path / "metrics.jsonl", train.manifest.figures.get("best_step")),
+        cleaning=cleaning,
+        length_charts=[_length_chart(language, cleaning["lengths"][language]) for language in (source, target)],
+        lineage=lineage(train, clean),
+    )
+    (out / "report.html").write_bytes(page.encode(errors="backslashreplace"))
+
+
+def _read_rows(out: Path, name: str) -> list[analysis.Row]:
+    rows = map(json.loads, (out / "translations" / f"{name}.jsonl").read_bytes().splitlines())
+    return [analysis.Row(row["source"], row["translation"], row["references"]) for row in rows]
+
+
+def _analyse(rows: list[analysis.Row], source: Language, target: Language) -> dict[str, Any]:
+    groups = analysis.bleu_by_length(rows, source, target)
+    return {
+        "length_chart": charts.columns(
+            "BLEU by sentence length",
+            f"source {UNITS[source]}",
+            [group.label for group in groups],
+            [group.bleu for group in groups],
+            [f"n = {group.sentences:,}" for group in groups],
+        ),
+        "survival": {
+            "numbers": analysis.survival(rows, analysis.numbers_in),
+            "placeholders": analysis.survival(rows, analysis.placeholders_in),
+        },
+        "examples": analysis.examples(rows),
+    }
+
+
+def _length_chart(language: Language, histogram: dict[str, Any]) -> str:
+    counts = list(histogram["counts"])
+    while counts and not counts[-1]:
+        counts.pop()
+    labels = [f"{edge:g}" for edge in histogram["edges"][: len(counts)]]
+    return charts.columns(f"Pairs by {LANGUAGE_NAMES[language]} length", f"{histogram['unit']}, from", labels, counts)
