@@ -9,6 +9,7 @@ from hanying.pipeline.config.data import DataConfig
 from hanying.pipeline.config.evaluate import EvaluateConfig
 from hanying.pipeline.config.export import ExportConfig
 from hanying.pipeline.config.model import ModelConfig
+from hanying.pipeline.config.schedule import ScheduleConfig
 from hanying.pipeline.config.section import Section
 from hanying.pipeline.config.train import TrainConfig
 from hanying.pipeline.config.vocab import EncodeConfig, VocabConfig
@@ -34,6 +35,7 @@ class Config(Section):
     evaluate: EvaluateConfig = EvaluateConfig()
     export: ExportConfig = ExportConfig()
     workers: WorkersConfig = WorkersConfig()
+    schedule: ScheduleConfig = ScheduleConfig()
 
     @field_validator("name")
     @classmethod
