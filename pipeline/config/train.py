@@ -32,7 +32,7 @@ class TrainConfig(Section):
     label_smoothing: float = Field(0.1, ge=0, lt=1)
     """The share of each target's probability that is spread over the vocabulary."""
     token_dropout: Annotated[float, Field(ge=0, le=0.9)] | Auto = "auto"
-    """The share of input tokens whose embedding is zeroed."""
+    """The share of input tokens that training hides as UNK."""
     average_weights: bool = True
     """Validate and keep a moving average of the weights instead of the weights themselves."""
     validate_every: PositiveInt | None = None
@@ -49,7 +49,7 @@ class TrainConfig(Section):
     precision: Literal["auto", "float32", "bf16", "fp16"] = run_time_only("auto")
     """`auto` is bf16 where the hardware has it, fp16 with loss scaling on older GPUs, and float32 on other CPUs."""
     micro_batch_tokens: PositiveInt | None = run_time_only(None)
-    """The most tokens, padding included, in one forward pass of one rank. Lower it if memory runs out."""
+    """About the most tokens in one forward pass of one rank. Lower it if memory runs out."""
     compile: bool = run_time_only(False)
     """Compile the layers with torch.compile."""
     checkpoint_every: PositiveInt | None = run_time_only(None)

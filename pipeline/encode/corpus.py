@@ -9,6 +9,7 @@ from hanying.pipeline.languages import Language
 
 VALID_TEXT = "valid.json"  # {"zh": [[sentence, ...], ...], "en": ...}: one list for each set of references
 NORMALISATION = "normalisation.json"
+LIMITS = "limits.json"
 
 
 def array_file(folder: Path, split: str, language: Language, kind: str) -> Path:

@@ -12,7 +12,7 @@ import polars as pl
 from hanying.model.shape import UNK
 from hanying.pipeline.config.vocab import EncodeConfig
 from hanying.pipeline.config.workers import WorkersConfig
-from hanying.pipeline.encode.corpus import NORMALISATION, VALID_TEXT, array_file
+from hanying.pipeline.encode.corpus import LIMITS, NORMALISATION, VALID_TEXT, array_file
 from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.executor import map_shards
 from hanying.pipeline.files import read_json, write_json
@@ -29,7 +29,7 @@ TEXTS_AT_ONCE = 20_000  # ids are Python lists until they are copied out, so thi
 
 def encode(config: EncodeConfig, workers: WorkersConfig, clean: Artifact, vocab: Artifact, out: Path) -> Figures:
     shutil.copyfile(clean.path / NORMALISATION, out / NORMALISATION)
-    write_json(out / "limits.json", {"max_length": config.max_length})
+    write_json(out / LIMITS, {"max_length": config.max_length})
     shards = sorted(clean.path.glob("train/*.parquet"))
     encode_shard = partial(_encode_shard, vocab=vocab.path, max_length=config.max_length, out=out)
     counts = pl.DataFrame(map_shards(encode_shard, shards, workers, "encode", processes=True)).sum().row(0, named=True)

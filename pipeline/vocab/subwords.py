@@ -44,7 +44,7 @@ class SubwordTokenizer:
 
 
 def learn_subwords(texts: list[str], size: int, algorithm: str, mark_start: bool) -> bytes:
-    """A model of at most `size` pieces. `mark_start` spells a first word like any other, which Chinese has no use for."""
+    """A model of at most `size` pieces. `mark_start` spells a first word like any other; Chinese needs none."""
     model = io.BytesIO()
     try:
         sentencepiece.SentencePieceTrainer.train(

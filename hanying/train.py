@@ -1,0 +1,82 @@
+"""`accelerate launch -m hanying.train [CONFIG]`: the train stage alone, on the ranks of the user's own launch."""
+
+import argparse
+import logging
+import os
+
+import psutil
+
+from hanying.commands.console import ConsoleHandler, run_command
+from hanying.commands.options import add_config_options, config_from
+from hanying.pipeline.config import Config
+from hanying.pipeline.fine_tuning import inherit_from_parent
+from hanying.pipeline.graph import STAGES
+from hanying.pipeline.job import Job
+from hanying.pipeline.plan import plan_run
+from hanying.pipeline.promotion import promote_if_first
+from hanying.pipeline.run import run_pipeline
+from hanying.pipeline.store import Artifact, Store
+from hanying.pipeline.store.names import set_default_name
+from hanying.pipeline.train.handover import PUBLISHED, Handover, RecordSender
+from hanying.pipeline.train.stopping import exit_when_orphaned
+
+log = logging.getLogger("hanying.train")
+
+
+def main() -> None:
+    handover = Handover.from_environment()
+    handler = RecordSender() if handover else ConsoleHandler()
+    if int(os.environ.get("RANK", 0)):
+        handler.setLevel(logging.ERROR)  # rank 0 speaks for all
+    run_command(lambda: _train_for_a_run(handover) if handover else _train_by_hand(), handler)
+
+
+def _train_for_a_run(handover: Handover) -> None:
+    exit_when_orphaned(handover.parent)
+    from hanying.pipeline.train.rank import run_rank
+
+    if run_rank(handover.job, handover.superseded, handover.processes):
+        log.info(PUBLISHED)
+
+
+def _train_by_hand() -> None:
+    parser = argparse.ArgumentParser(prog="accelerate launch [its flags] -m hanying.train", description=__doc__)
+    add_config_options(parser)
+    store = Store.default()
+    config = inherit_from_parent(config_from(parser.parse_args()), store)
+    launched = "RANK" in os.environ or "ACCELERATE_MIXED_PRECISION" in os.environ
+    if launched:
+        exit_when_orphaned(os.getppid())
+    job = Job(STAGES["train"], config, store, _encoded_data(config, store))
+    from hanying.pipeline.train.rank import run_rank
+
+    expected = config.train.processes or (_processes_asked_of_launcher() if launched else None)
+    published = run_rank(job, None, expected)
+    if not int(os.environ.get("RANK", 0)) and (model := job.current()):
+        promote_if_first(store, config, model)
+        set_default_name(store, config.name, config.lang)
+        log.info("train: %s, %s, in %s", model.id, "built" if published else "cached", model.path)
+        log.info("To score it, and promote it if it is better, give `hanying run` the same arguments.")
+
+
+def _encoded_data(config: Config, store: Store) -> dict[str, Artifact]:
+    """Data that is there is taken with no network. Else one rank builds each stage as the rest wait on its lock.
+
+    This happens before the ranks join, so no collective is waiting meanwhile.
+    """
+    steps = plan_run(config, store, until="encode")
+    found = {step.stage: step.reused for step in steps if step.reused}
+    if len(found) == len(steps):
+        return found
+    return {stage: outcome.artifact for stage, outcome in run_pipeline(config, store, until="encode").stages.items()}
+
+
+def _processes_asked_of_launcher() -> int | None:
+    """`--cpu --num_processes 2` silently starts one process, and only the launcher's command line shows it."""
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--num_processes", "--num-processes", type=int)
+    return parser.parse_known_args(psutil.Process(os.getppid()).cmdline())[0].num_processes
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,190 @@
+"""Settling every `auto`: a model, a batch and a schedule that suit the corpus, the hardware and the budget.
+
+Nothing here is timed, so the same config on the same kind of machine always gets the same answer.
+"""
+
+import math
+from dataclasses import asdict, dataclass
+from typing import Any, TypeVar
+
+from hanying.model.shape import Shape
+from hanying.pipeline.config.model import ModelConfig
+from hanying.pipeline.config.train import TrainConfig
+from hanying.pipeline.errors import HanyingError
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Size:
+    encoder_layers: int
+    decoder_layers: int
+    width: int
+    heads: int
+    feed_forward: int
+    least_corpus_tokens: float  # less text than this cannot feed it
+    least_training_tokens: float  # in less training than this, the size below does better
+
+
+SIZES = (
+    Size(2, 2, 128, 4, 384, 0, 0),
+    Size(3, 2, 160, 4, 480, 1e5, 1.5e6),
+    Size(3, 2, 192, 4, 640, 2e5, 4e6),
+    Size(4, 3, 256, 4, 1024, 1e6, 2e7),
+    Size(6, 3, 384, 6, 1536, 4e6, 1e8),
+    Size(6, 6, 512, 8, 2048, 1e7, 3e8),
+)
+
+
+@dataclass(frozen=True)
+class Situation:
+    """What the choices depend on, besides the config."""
+
+    corpus_tokens: int  # target side
+    valid_tokens: int
+    flops: float  # a rough figure for what the hardware sustains each second
+    on_gpu: bool
+    fixed: dict[str, Any]  # the fields of Shape that the vocabulary and the encoding decide
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The settings that training runs with, none of them `auto`."""
+
+    shape: Shape
+    batch_tokens: int
+    learning_rate: float
+    warmup_steps: int
+    weight_decay: float
+    token_dropout: float
+    validate_every: int
+    max_steps: int | None
+    max_epochs: int | None
+    max_minutes: float | None
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> "Recipe":
+        return cls(**fields | {"shape": Shape(**fields["shape"])})
+
+    def choices(self, model: ModelConfig, train: TrainConfig) -> dict[str, Any]:
+        """The settings that were left open, and what they came to."""
+        return {
+            f"{section}.{name}": value
+            for section, config, values in (("model", model, asdict(self.shape)), ("train", train, asdict(self)))
+            for name, value in values.items()
+            if getattr(config, name, value) != value
+        }
+
+
+def nominal_flops(cores: int, gpus: int, precision: str) -> float:
+    if gpus:
+        return gpus * (1e13 if precision == "float32" else 6e13)
+    return cores**0.85 * (1.3e11 if precision == "bf16" else 6e10)
+
+
+def choose_recipe(model: ModelConfig, train: TrainConfig, situation: Situation) -> Recipe:
+    unbounded = not (train.max_steps or train.max_epochs or train.max_minutes)
+    max_epochs = _enough_epochs(situation, fine_tuning=bool(train.init_from)) if unbounded else train.max_epochs
+    size = _largest_size_that_pays(model, train, situation, max_epochs)
+    tokens = _training_tokens(_shape(model, size, situation), train, situation, max_epochs)
+    epochs = tokens / situation.corpus_tokens
+    shape = _shape(model, size, situation, dropout=_dropout(epochs, situation.corpus_tokens))
+    batch_tokens = _given(train.batch_tokens, _batch_tokens(tokens, situation))
+    steps = min(train.max_steps or math.inf, tokens / batch_tokens)
+    validations = min(max(0.03 * tokens / situation.valid_tokens, 3), 100)
+    return Recipe(
+        shape=shape,
+        batch_tokens=batch_tokens,
+        learning_rate=_given(train.learning_rate, _learning_rate(shape, train)),
+        warmup_steps=_given(train.warmup_steps, 0 if train.schedule == "constant" else min(int(0.08 * steps), 4000)),
+        weight_decay=_given(train.weight_decay, 0.1 if steps < 20_000 else 0.01),
+        token_dropout=_given(train.token_dropout, 0.1 if epochs > 15 else 0.0),
+        validate_every=train.validate_every or max(50, math.ceil(steps / validations)),
+        max_steps=train.max_steps,
+        max_epochs=max_epochs,
+        max_minutes=train.max_minutes,
+    )
+
+
+def _given(setting: T | str, choice: T) -> T:
+    return choice if isinstance(setting, str) else setting
+
+
+def _enough_epochs(situation: Situation, fine_tuning: bool) -> int:
+    """About 40 for a small corpus, falling to 5 for one of WMT's size."""
+    epochs = min(40, max(5, 30 * (situation.corpus_tokens / 2.5e5) ** -0.25))
+    return round(epochs / 2 if fine_tuning else epochs)
+
+
+def _largest_size_that_pays(model: ModelConfig, train: TrainConfig, situation: Situation, epochs: int | None) -> Size:
+    def pays(size: Size) -> bool:
+        shape = _shape(model, size, situation)
+        tokens = _training_tokens(shape, train, situation, epochs)
+        within_a_night = train.max_minutes or tokens * _flops_per_token(shape) / situation.flops < 12 * 3600
+        enough = situation.corpus_tokens >= size.least_corpus_tokens and tokens >= size.least_training_tokens
+        return bool(enough and within_a_night)
+
+    return next((size for size in reversed(SIZES) if pays(size)), SIZES[0])
+
+
+def _shape(model: ModelConfig, size: Size, situation: Situation, dropout: float = 0.1) -> Shape:
+    step = 2 * _given(model.heads, 1)
+    width = _given(model.width, -(-size.width // step) * step)
+    heads = _given(model.heads, math.gcd(width, size.heads if model.width == "auto" else max(4, width // 64)))
+    if width % heads:
+        raise HanyingError(f"model.heads = {heads} does not divide the width {width}.")
+    return Shape(
+        encoder_layers=_given(model.encoder_layers, size.encoder_layers),
+        decoder_layers=_given(model.decoder_layers, size.decoder_layers),
+        width=width,
+        heads=heads,
+        feed_forward=_given(model.feed_forward, size.feed_forward * width // size.width),
+        dropout=_given(model.dropout, dropout),
+        norm=model.norm,
+        positions=model.positions,
+        tie_output=model.tie_output,
+        **situation.fixed,
+    )
+
+
+def _flops_per_token(shape: Shape) -> float:
+    """Six for each weight that a source and a target token pass through, forwards and backwards."""
+    attention, feed_forward = 4 * shape.width**2, 2 * shape.width * shape.feed_forward
+    layers = shape.encoder_layers * (attention + feed_forward) + shape.decoder_layers * (2 * attention + feed_forward)
+    return 6 * (layers + shape.width * shape.target_vocab)
+
+
+def _training_tokens(shape: Shape, train: TrainConfig, situation: Situation, epochs: int | None) -> float:
+    """How many target tokens the tightest budget is likely to allow."""
+    limits = []
+    if epochs:
+        limits.append(float(epochs * situation.corpus_tokens))
+    if train.max_minutes:
+        limits.append(60 * train.max_minutes * situation.flops / _flops_per_token(shape))
+    if train.max_steps:
+        limits.append(train.max_steps * _given(train.batch_tokens, _batch_tokens(2000 * train.max_steps, situation)))
+    return min(limits)
+
+
+def _batch_tokens(training_tokens: float, situation: Situation) -> int:
+    """Longer runs bear larger updates. A GPU is idle on small ones."""
+    tokens = max(0.6 * training_tokens**0.5, 2000 if situation.on_gpu else 500)
+    return max(50, int(round(min(tokens, 25_000, situation.corpus_tokens / 10), -1)))
+
+
+def _learning_rate(shape: Shape, train: TrainConfig) -> float:
+    if train.schedule == "constant":
+        return 1e-4
+    rate = 0.55 / shape.width
+    if train.optimizer == "muon":
+        rate *= 1.8
+    if shape.norm == "post":
+        rate /= 2
+    return float(f"{rate / 2 if train.init_from else rate:.2g}")
+
+
+def _dropout(epochs: float, corpus_tokens: int) -> float:
+    """Dropout only slows a model that sees each sentence a few times; a small corpus seen many times needs a lot."""
+    if epochs < 4:
+        return 0.0
+    return round(min(0.07 * math.log2(epochs / 4), 0.3 if corpus_tokens < 1e7 else 0.1), 2)

@@ -1,0 +1,120 @@
+"""The train stage, as each rank runs it: settle the recipe, train, and write the bundle."""
+
+import logging
+import shutil
+from dataclasses import asdict
+from pathlib import Path
+
+import torch
+
+from hanying.model.initialisation import initialise
+from hanying.model.transformer import Transformer
+from hanying.pipeline.bundle import VOCAB, Bundle, load_weights, save_weights
+from hanying.pipeline.config.model import ModelConfig
+from hanying.pipeline.config.train import TrainConfig
+from hanying.pipeline.encode.corpus import LIMITS, NORMALISATION
+from hanying.pipeline.files import read_json, rename_durably, write_json
+from hanying.pipeline.languages import Direction, source_and_target
+from hanying.pipeline.store import Artifact
+from hanying.pipeline.store.artifact import MANIFEST, Figures
+from hanying.pipeline.store.provenance import usable_cores
+from hanying.pipeline.train.batches import Pairs
+from hanying.pipeline.train.learner import Learner
+from hanying.pipeline.train.ranks import Ranks
+from hanying.pipeline.train.sizing import Recipe, Situation, choose_recipe, nominal_flops
+from hanying.pipeline.train.stopping import saving_on_stop
+from hanying.pipeline.train.trainer import Trainer
+from hanying.pipeline.train.validation import Validation
+from hanying.pipeline.vocab import is_joint, load_tokenizer
+
+log = logging.getLogger(__name__)
+
+RECIPE = "recipe.json"
+
+
+def train(
+    lang: Direction,
+    seed: int,
+    model_config: ModelConfig,
+    config: TrainConfig,
+    encode: Artifact,
+    vocab: Artifact,
+    out: Path,
+    *,
+    ranks: Ranks,
+) -> Figures:
+    pairs, validation = Pairs.open(encode.path, "train", lang), Validation(encode.path, vocab.path, lang, ranks)
+    if ranks.is_main and not (out / RECIPE).exists():  # a resume keeps its choices, on whatever hardware
+        situation = _situation(pairs, validation.pairs, lang, encode, vocab, ranks)
+        write_json(out / RECIPE, asdict(choose_recipe(model_config, config, situation)))
+    recipe = Recipe.from_json(ranks.from_main(read_json(out / RECIPE) if ranks.is_main else {}))
+    choices = recipe.choices(model_config, config)
+    parent = Path(config.init_from) if config.init_from else None
+
+    torch.manual_seed(seed)
+    model = Transformer(recipe.shape)
+    if parent:
+        load_weights(model, parent)
+    else:
+        initialise(model)
+    parameters = sum(parameter.numel() for parameter in model.parameters())
+    machinery = f"{ranks.count} x {ranks.device_name} in {ranks.precision}"
+    log.info("train: %s parameters, %s pairs, on %s", f"{parameters:,}", f"{len(pairs):,}", machinery)
+    log.info("train: chose %s", " ".join(f"{name}={value}" for name, value in choices.items()) or "nothing itself")
+
+    trainer = Trainer(Learner(model, config, recipe.weight_decay, ranks), pairs, validation, config, recipe, out)
+    try:
+        with saving_on_stop():
+            trainer.run(seed)
+    finally:
+        if trainer.metrics:
+            trainer.metrics.close()
+    if ranks.is_main:
+        bundle = Bundle(lang, recipe.shape, read_json(encode.path / NORMALISATION))
+        _write_bundle(bundle, trainer.learner.averaged, vocab, out)
+    state = trainer.state
+    return {
+        "steps": state.step,
+        "epochs": round(state.sentences / len(pairs), 2),
+        "training_seconds": round(state.seconds, 2),
+        "best_step": state.best_step,
+        "valid_bleu": round(state.best_bleu, 2),
+        "valid_loss": round(state.best_loss, 4),
+        "parameters": parameters,
+        "tokens_per_second": round(state.steady_tokens / state.steady_seconds, 1) if state.steady_seconds else 0,
+        "resumed_from": trainer.resumed_from,
+        "resolved": choices,
+        "parent": parent.parent.name if parent and (parent.parent / MANIFEST).is_file() else None,
+        "processes": ranks.count,
+        "device": ranks.device_name,
+        "precision": ranks.precision,
+    }
+
+
+def _situation(
+    pairs: Pairs, valid: Pairs, lang: Direction, encode: Artifact, vocab: Artifact, ranks: Ranks
+) -> Situation:
+    source, target = (load_tokenizer(vocab.path, language) for language in source_and_target(lang))
+    on_gpu = ranks.device.type == "cuda"
+    return Situation(
+        corpus_tokens=pairs.target.tokens,
+        valid_tokens=valid.target.tokens,
+        flops=nominal_flops(usable_cores(), ranks.count if on_gpu else 0, ranks.precision),
+        on_gpu=on_gpu,
+        fixed={
+            "source_vocab": source.size,
+            "target_vocab": target.size,
+            "share_embeddings": is_joint(vocab.path),
+            "max_length": read_json(encode.path / LIMITS)["max_length"],
+        },
+    )
+
+
+def _write_bundle(bundle: Bundle, model: Transformer, vocab: Artifact, out: Path) -> None:
+    draft, final = out / "model.draft", out / "model"
+    for leftover in (draft, final):
+        shutil.rmtree(leftover, ignore_errors=True)
+    shutil.copytree(vocab.path, draft / VOCAB, ignore=shutil.ignore_patterns(MANIFEST), copy_function=shutil.copyfile)
+    bundle.write(draft)
+    save_weights(model, draft)
+    rename_durably(draft, final)

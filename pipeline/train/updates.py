@@ -1,0 +1,44 @@
+"""One rank's stream of updates, ready on its device."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+import numpy as np
+
+from hanying.pipeline.train.batches import Batch, Pairs, drop_tokens, without_loss
+from hanying.pipeline.train.ranks import Ranks
+from hanying.pipeline.train.sizing import Recipe
+
+
+class Update(NamedTuple):
+    batches: list[Batch]  # this rank's
+    sentences: int  # of all ranks
+    tokens: int  # real target tokens, of all ranks
+    seed: int  # for this rank's dropout
+
+
+def updates(pairs: Pairs, recipe: Recipe, seed: int, seen: int, ranks: Ranks) -> Iterator[Update]:
+    """All randomness follows from the seed and the data position, so a resume has no generator state to restore."""
+
+    def prepare(seen: int) -> Iterator[Update]:
+        for indices in pairs.draws(recipe.batch_tokens, seed, seen):
+            random = np.random.default_rng([seed, seen, ranks.index, 1])
+            parts = pairs.share(indices, ranks.index, ranks.count, ranks.micro_batch_tokens)
+            batches = [drop_tokens(pairs.batch(part), recipe.token_dropout, random) for part in parts]
+            batches = batches or [without_loss(pairs.batch(indices[:1]))]  # an idle rank still joins the gradient sum
+            tokens = int(pairs.target.lengths(indices).sum())
+            yield Update(
+                [batch.to(ranks.device) for batch in batches], len(indices), tokens, int(random.integers(2**62))
+            )
+            seen += len(indices)
+
+    return prepare(seen) if ranks.device.type == "cpu" else _one_ahead(prepare(seen), ranks)
+
+
+def _one_ahead(stream: Iterator[Update], ranks: Ranks) -> Iterator[Update]:
+    with ThreadPoolExecutor(1, initializer=ranks.select_device) as thread:
+        coming = thread.submit(stream.__next__)
+        while True:
+            ready, coming = coming.result(), thread.submit(stream.__next__)
+            yield ready
