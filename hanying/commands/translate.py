@@ -1,0 +1,56 @@
+"""`hanying translate`: one text, standard input line for line, or a prompt on a terminal."""
+
+import argparse
+import contextlib
+import io
+import json
+import logging
+import sys
+from collections.abc import Iterable, Iterator
+from typing import cast
+
+from hanying.commands.options import add_model_options
+from hanying.pipeline.translate.lines import lines_as_they_come
+from hanying.pipeline.translate.translator import Translator
+
+log = logging.getLogger(__name__)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_model_options(parser)
+    parser.add_argument("--src", metavar="TEXT", help="the text to translate (default: standard input, in UTF-8)")
+    parser.add_argument("--beam", type=int, default=5, metavar="N", help="the beam size; 1 is greedy (default: 5)")
+    parser.add_argument(
+        "--n-best", type=int, metavar="N", help="for each line, print a JSON list of its N best translations and scores"
+    )
+
+
+def run(args: argparse.Namespace) -> None:
+    translator = Translator(args.model, args.lang, args.beam)
+    log.info("model: %s (%s, %s)", translator.folder, translator.bundle.lang, translator.engine.name)
+    batches: Iterable[list[str]]
+    if args.src is not None:
+        batches = [args.src.split("\n")]
+    elif sys.stdin.isatty():
+        batches = _prompt(translator.source)
+    else:
+        batches = lines_as_they_come(cast(io.BufferedReader, sys.stdin.buffer))
+    for lines in batches:
+        if args.n_best is None:
+            answers = translator.translate_batch(lines)
+        else:
+            answers = [
+                json.dumps([{"text": text, "score": round(score, 4)} for text, score in best], ensure_ascii=False)
+                for best in translator.n_best_batch(lines, args.n_best)
+            ]
+        print("\n".join(answers), flush=True)
+
+
+def _prompt(language: str) -> Iterator[list[str]]:
+    log.info("Type a line to translate it. %s ends.", "Ctrl-Z, Enter" if sys.platform == "win32" else "Ctrl-D")
+    with contextlib.suppress(ImportError):
+        import readline  # noqa: F401  (importing it gives input() history and editing)
+    with contextlib.suppress(EOFError):
+        while True:
+            yield [input(f"{language}> " if sys.stdout.isatty() else "")]
+    print(file=sys.stderr)

@@ -1,0 +1,42 @@
+"""The evaluate stage: translate the validation set and each test set, score them, and write the report."""
+
+from pathlib import Path
+
+import polars as pl
+
+from hanying.pipeline.config.evaluate import EvaluateConfig
+from hanying.pipeline.evaluate.sets import translate_set
+from hanying.pipeline.files import write_json
+from hanying.pipeline.pages.report import write_report
+from hanying.pipeline.store.artifact import Artifact, Figures
+from hanying.pipeline.translate.translator import Translator
+
+SAMPLES = 5
+
+
+def evaluate(config: EvaluateConfig, train: Artifact, clean: Artifact, out: Path) -> Figures:
+    translator = Translator(train.path / "model", beam=config.beam)
+    sets = {name: translate_set(translator, _read(paths), name) for name, paths in _find_sets(clean).items()}
+    for name, translated in sets.items():
+        translated.write(out / "translations", name)
+    scores = {name: translated.score() for name, translated in sets.items()}
+    write_json(out / "scores.json", scores)
+    write_report(out, train, clean)
+    rows = sets.get("test", sets["valid"]).rows()
+    samples = [
+        {"source": row["source"], "translation": row["translation"], "reference": row["references"][0]}
+        for row in rows[:: max(1, len(rows) // SAMPLES)][:SAMPLES]
+    ]
+    return {"scores": scores, "samples": samples}
+
+
+def _find_sets(clean: Artifact) -> dict[str, list[Path]]:
+    tests = sorted((clean.path / "test").glob("*.parquet"))
+    return {
+        "valid": sorted((clean.path / "valid").glob("*.parquet")),
+        **{f"test-{path.stem}" if index else "test": [path] for index, path in enumerate(tests)},
+    }
+
+
+def _read(paths: list[Path]) -> pl.DataFrame:
+    return pl.concat(pl.read_parquet(path, glob=False) for path in paths)

@@ -1,0 +1,1 @@
+"""From text to text: the Translator, and the three engines that it can run on."""

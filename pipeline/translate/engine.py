@@ -1,0 +1,71 @@
+"""An engine turns source ids into target ids. The files in a model's folder decide which one runs it."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Protocol
+
+from hanying.model.search import Hypothesis, Search
+from hanying.pipeline.bundle import VOCAB, Bundle, read_bundle
+from hanying.pipeline.errors import HanyingError
+from hanying.pipeline.languages import source_and_target
+from hanying.pipeline.vocab import load_tokenizer
+
+ONNX_ENCODER, ONNX_DECODER = "encoder.onnx", "decoder.onnx"
+CTRANSLATE2_WEIGHTS = "model.bin"
+
+
+class Engine(Protocol):
+    """Safe to call from several threads at once."""
+
+    name: str
+
+    def search(self, sources: list[list[int]], search: Search) -> list[list[Hypothesis]]:
+        """Each source's translations, best first. A source has no EOS, and leaves room for one."""
+
+
+def export_format(folder: Path) -> str | None:
+    """Which kind of export the folder is, or None for a bundle."""
+    if (folder / ONNX_ENCODER).exists():
+        return "onnx"
+    return "ctranslate2" if (folder / CTRANSLATE2_WEIGHTS).exists() else None
+
+
+def load_engine(folder: Path) -> Engine:
+    bundle = read_bundle(folder)
+    with needs_libraries(f"Translating with {folder}"):
+        match export_format(folder):
+            case "onnx":
+                from hanying.pipeline.translate.onnx_engine import OnnxEngine
+
+                return OnnxEngine(folder, bundle.shape)
+            case "ctranslate2":
+                from hanying.pipeline.translate.ctranslate2_engine import CTranslate2Engine
+
+                return CTranslate2Engine(folder, bundle)
+            case _:
+                from hanying.pipeline.translate.torch_engine import TorchEngine
+
+                return TorchEngine(folder)
+
+
+@contextmanager
+def needs_libraries(task: str) -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        library = str(error.name).partition(".")[0]
+        raise HanyingError(f"{task} needs {library}, which is not installed: pip install {library}") from error
+
+
+def read_pieces(folder: Path, bundle: Bundle) -> list[list[str]]:
+    """The names of the source's ids and of the target's, which CTranslate2 takes in place of ids."""
+    return [load_tokenizer(folder / VOCAB, language).pieces() for language in source_and_target(bundle.lang)]
+
+
+def cpu_workers() -> int:
+    """How many batches to decode side by side. A step's products are small, so a core each beats sharing one."""
+    if (asked := os.environ.get("OMP_NUM_THREADS", "")).isdigit() and int(asked):
+        return int(asked)
+    return min(8, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)

@@ -1,0 +1,169 @@
+"""The Translator: all handling of text, whichever engine does the arithmetic."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from hanying.model.search import Hypothesis, Search
+from hanying.model.shape import EOS
+from hanying.pipeline.bundle import VOCAB, read_bundle
+from hanying.pipeline.errors import HanyingError, suggest
+from hanying.pipeline.languages import DIRECTIONS, Direction, source_and_target
+from hanying.pipeline.normalise import normalise
+from hanying.pipeline.store import Store
+from hanying.pipeline.store.names import locate_model
+from hanying.pipeline.translate.engine import load_engine, needs_libraries
+from hanying.pipeline.translate.sentences import halve, has_words, join_sentences, split_sentences
+from hanying.pipeline.vocab import load_tokenizer
+
+MAX_BEAM = 64
+MAX_LINE = 1_000_000  # characters
+TEXTS_AT_ONCE = 2000
+
+
+class Candidate(NamedTuple):
+    text: str
+    score: float  # the log-probability per token; for several sentences, the mean of theirs
+
+
+def find_model(model: str | os.PathLike[str] | None, lang: Direction | None) -> Path:
+    """The folder that MODEL stands for in the default store, which must translate in the direction asked for."""
+    if lang is not None and lang not in DIRECTIONS:
+        raise HanyingError(f"{lang} is not a direction. {suggest(lang, DIRECTIONS)}")
+    folder = locate_model(Store.default(), None if model is None else os.fspath(model), lang)
+    if lang not in (None, actual := read_bundle(folder).lang):
+        raise HanyingError(f"{folder} translates {actual}, not {lang}. Train one with `hanying run --lang {lang}`.")
+    return folder
+
+
+class Translator:
+    """Translates with one model: a name, an id, a bundle folder or an export folder. Threads may share it."""
+
+    def __init__(
+        self, model: str | os.PathLike[str] | None = None, lang: Direction | None = None, beam: int = 5
+    ) -> None:
+        self.beam = _within_limit(beam, "The beam size")
+        self.folder = find_model(model, lang)
+        self.bundle = read_bundle(self.folder)
+        self.source, self.target = source_and_target(self.bundle.lang)
+        self.engine = load_engine(self.folder)
+        with needs_libraries(f"Translating with {self.folder}"):
+            self.source_tokenizer = load_tokenizer(self.folder / VOCAB, self.source)
+            self.target_tokenizer = load_tokenizer(self.folder / VOCAB, self.target)
+
+    def translate(self, text: str) -> str:
+        """The translation has as many lines as the text."""
+        return self.translate_batch([text])[0]
+
+    def translate_batch(self, texts: Iterable[str]) -> list[str]:
+        return [candidates[0].text for candidates in self._translate_texts(texts, Search(self.beam))]
+
+    def stream(self, texts: Iterable[str]) -> Iterator[str]:
+        """Translations in order, of any number of texts, such as an open file's lines; they have no final line end."""
+        remaining = iter(_not_one_text(texts))
+        while chunk := list(islice(remaining, TEXTS_AT_ONCE)):
+            yield from self.translate_batch(text.removesuffix("\n") for text in chunk)
+
+    def n_best(self, text: str, n: int = 5) -> list[Candidate]:
+        """Up to `n` different translations, best first."""
+        return self.n_best_batch([text], n)[0]
+
+    def n_best_batch(self, texts: Iterable[str], n: int = 5) -> list[list[Candidate]]:
+        beam = max(self.beam, _within_limit(n, "The number of translations"))
+        return [candidates[:n] for candidates in self._translate_texts(texts, Search(beam, n_best=beam, scored=True))]
+
+    def _translate_texts(self, texts: Iterable[str], search: Search) -> list[list[Candidate]]:
+
+        grouped = [text.split("\n") for text in _not_one_text(texts)]
+        lines = [line for group in grouped for line in group]
+        if any(len(line) > MAX_LINE for line in lines):
+            raise HanyingError(
+                f"A line has more than {MAX_LINE:,} characters. Put each paragraph on a line of its own."
+            )
+        with needs_libraries(f"Translating with {self.folder}"):
+            lines = normalise(lines, self.source, self.bundle.normalisation)
+            found = iter(self._translate_in_parts([split_sentences(line, self.source) for line in lines], search))
+        return [
+            [Candidate("\n".join(parts), score) for parts, score in _best_choices(list(islice(found, len(group))))]
+            for group in grouped
+        ]
+
+    def _translate_in_parts(self, wholes: list[list[str]], search: Search) -> list[list[Candidate]]:
+        parts = list(dict.fromkeys(part for whole in wholes for part in whole))
+        found = dict(zip(parts, self._translate_sentences(parts, search), strict=True))
+        choices = (_best_choices([found[part] for part in whole]) for whole in wholes)
+        return [_distinct(Candidate(join_sentences(c, self.target), score) for c, score in best) for best in choices]
+
+    def _translate_sentences(self, sentences: list[str], search: Search) -> list[list[Candidate]]:
+        if not sentences:
+            return []
+        room = self.bundle.shape.max_length - 1
+        worded = list(filter(has_words, sentences))  # given "---" or "42", a model would invent a sentence
+        sources = dict(zip(worded, self.source_tokenizer.encode(worded), strict=True))
+        fitting = {text: ids[:room] for text, ids in sources.items() if len(ids) <= room or len(text) == 1}
+        found = {
+            text: self._as_text(hypotheses) or self._insist_on_text(ids, search)
+            for (text, ids), hypotheses in zip(fitting.items(), self._search([*fitting.values()], search), strict=True)
+            # A long source whose translation ran out of positions is too long as well.
+            if len(hypotheses[0].ids) < room or len(ids) <= room // 3 or len(text) == 1
+        }
+        too_long = [text for text in worded if text not in found]
+        found.update(zip(too_long, self._translate_in_parts([halve(text) for text in too_long], search), strict=True))
+        return [found.get(text, [Candidate(text, 0.0)]) for text in sentences]
+
+    def _search(self, sources: list[list[int]], search: Search) -> list[list[Hypothesis]]:
+        found = self.engine.search(sources, search) if sources else []
+        if not all(found):
+            raise HanyingError(f"The model in {self.folder} gives no probabilities: its weights are damaged.")
+        return found
+
+    def _as_text(self, hypotheses: list[Hypothesis]) -> list[Candidate]:
+        texts = self.target_tokenizer.decode([hypothesis.ids for hypothesis in hypotheses])
+        return [Candidate(text, found.score) for text, found in zip(texts, hypotheses, strict=True) if text]
+
+    def _insist_on_text(self, source: list[int], search: Search) -> list[Candidate]:
+        """The model wrote only spaces or broken characters, so search again without them."""
+        (hypotheses,) = self._search([source], replace(search, banned=(*search.banned, *self._blank_ids)))
+        return self._as_text(hypotheses) or [Candidate("", hypotheses[0].score)]
+
+    @cached_property
+    def _blank_ids(self) -> list[int]:
+        texts = self.target_tokenizer.decode([[index] for index in range(self.target_tokenizer.size)])
+        return [index for index, text in enumerate(texts) if not text and index != EOS]
+
+
+def _best_choices(parts: list[list[Candidate]]) -> list[tuple[list[str], float]]:
+    """The best ways to take one candidate for each part, with their mean scores; as many as any part has."""
+    count = max(map(len, parts), default=1)
+    if count == 1:
+        best = [([part[0].text for part in parts], sum(part[0].score for part in parts))]
+    else:
+        best = [([], 0.0)]
+        for candidates in parts:
+            longer = [([*texts, text], total + score) for texts, total in best for text, score in candidates]
+            best = sorted(longer, key=lambda choice: -choice[1])[:count]
+    return [(texts, total / max(len(parts), 1)) for texts, total in best]
+
+
+def _distinct(candidates: Iterable[Candidate]) -> list[Candidate]:
+    """Different tokens can spell the same text."""
+    first: dict[str, Candidate] = {}
+    for candidate in candidates:
+        first.setdefault(candidate.text, candidate)
+    return list(first.values())
+
+
+def _within_limit(count: int, what: str) -> int:
+    if not 1 <= count <= MAX_BEAM:
+        raise HanyingError(f"{what} must be from 1 to {MAX_BEAM}, not {count}.")
+    return count
+
+
+def _not_one_text(texts: Iterable[str]) -> Iterable[str]:
+    if isinstance(texts, str):
+        raise TypeError("Give a list of texts, or call translate() for one.")
+    return texts
