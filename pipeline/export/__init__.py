@@ -1,0 +1,1 @@
+"""Exports: a model in ONNX's or CTranslate2's format, checked against PyTorch, that translates without torch."""
