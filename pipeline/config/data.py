@@ -1,31 +1,92 @@
 """Where the corpus comes from, and how it is read."""
 
-from typing import Any
+import codecs
+from pathlib import Path
+from typing import Any, Literal
 
-from pydantic import ValidationInfo, field_validator, model_validator
+from pydantic import Field, PositiveInt, ValidationInfo, field_validator, model_validator
 
+from hanying.pipeline.config.credentials import withhold_credentials
 from hanying.pipeline.config.section import Section, base_folder
 
+Role = Literal["train", "valid", "test"]
+ROLES: tuple[Role, ...] = ("train", "valid", "test")
+SCHEMES = ("http", "https", "hf", "opus", "package")
 
-class Source(Section):
-    path: str
-    """A file, folder, glob or URL."""
+Format = Literal["lines", "tsv", "csv", "xlsx", "json", "parquet", "arrow", "tmx", "xliff", "gettext", "seg"]
+
+
+class ReadOptions(Section):
+    format: Format | None = None
+    """The files' format, where their names and content do not show it. `lines` is one of two aligned files."""
+    zh_column: str | None = None
+    """The Chinese column: a name, a number counted from 1, or a TMX language tag."""
+    en_column: str | None = None
+    """The English column, in the same way."""
+    encoding: str | None = None
+    """The text's encoding. UTF-8, UTF-16, GB18030 (with GBK) and Big5 are recognised without it."""
+    limit: PositiveInt | None = None
+    """Read only the first this many pairs."""
+    name: str | None = Field(None, pattern=r"^\w[\w.+ -]{0,79}$")
+    """What reports call this source; by default the stem of its file."""
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, encoding: str | None) -> str | None:
+        try:
+            return encoding and "".encode(encoding).decode(encoding) + codecs.lookup(encoding).name
+        except LookupError:
+            raise ValueError(f"{encoding} is not a text encoding; try utf-8, utf-16, gb18030 or big5") from None
+
+
+class Source(ReadOptions):
+    path: str = Field(min_length=1)
+    """A file, folder, glob or URL; `opus://CORPUS`; `hf://OWNER/DATASET[/CONFIG]`; or `package://DISTRIBUTION/FILE`."""
+    sha256: str | None = Field(None, pattern=r"^[0-9a-fA-F]{64}$")
+    """The checksum that a single file must have."""
+    revision: str | None = None
+    """A Hub dataset's branch, tag or commit, or an OPUS corpus's version; by default the latest."""
+    split: str | None = None
+    """The split of a Hub dataset to read; by default the one that is named after the role."""
+
+    @property
+    def scheme(self) -> str | None:
+        scheme, separator, _ = self.path.partition("://")
+        return scheme.lower() if separator else None
 
     @model_validator(mode="before")
     @classmethod
     def _from_text(cls, value: Any) -> Any:
-        return {"path": value} if isinstance(value, str) else value
+        return {"path": str(value)} if isinstance(value, str | Path) else value
 
     @field_validator("path")
     @classmethod
     def _absolute(cls, path: str, info: ValidationInfo) -> str:
-        return path if "://" in path else str(base_folder(info) / path)
+        scheme, separator, _ = path.partition("://")
+        if not separator:
+            return str(base_folder(info) / Path(path).expanduser())
+        if scheme.lower() not in SCHEMES:
+            raise ValueError(f"{scheme}:// is not one of {', '.join(f'{known}://' for known in SCHEMES)}")
+        return withhold_credentials(path)
+
+    @model_validator(mode="after")
+    def _options_fit_the_kind(self) -> "Source":
+        if self.revision and self.scheme not in ("hf", "opus"):
+            raise ValueError("revision is for hf:// and opus:// sources")
+        if self.split and self.scheme != "hf":
+            raise ValueError("split is for hf:// sources")
+        return self
 
 
 class DataConfig(Section):
     train: tuple[Source, ...] = ()
-    """The corpus."""
+    """The corpus: one source or a list. A source is a path, or a mapping with `path` and options."""
     valid: tuple[Source, ...] = ()
-    """Validation data; held out from the corpus if empty."""
+    """Validation data. If empty: a Hub dataset's own validation split, or else pairs held out from the corpus."""
     test: tuple[Source, ...] = ()
-    """Test sets; held out from the corpus if empty."""
+    """Test sets, each scored by itself. If empty: a Hub dataset's own test split, or else pairs held out."""
+
+    @field_validator(*ROLES, mode="before")
+    @classmethod
+    def _one_or_many(cls, value: Any) -> Any:
+        return [value] if isinstance(value, str | Path | dict | Source) else value or ()

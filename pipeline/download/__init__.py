@@ -1,0 +1,1 @@
+"""The download stage: finds or fetches each source, and stores its rows."""

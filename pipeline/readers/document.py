@@ -1,0 +1,77 @@
+"""One file to be read, wherever it lies, and the ways in which reading it can fail."""
+
+import lzma
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import IO, TYPE_CHECKING
+
+from hanying.pipeline.errors import HanyingError
+from hanying.pipeline.readers.names import Standing
+
+if TYPE_CHECKING:
+    from hanying.pipeline.config.data import ReadOptions
+
+HEAD_BYTES = 2**18
+CHUNK_BYTES = 2**22
+MOST_BYTES = 2**38
+MOST_BYTES_IN_MEMORY = 2**29  # for the formats that are parsed whole
+
+
+class NoPairsError(HanyingError):
+    """The file is sound, but it is no Chinese-English corpus. In a folder or an archive, it is passed over."""
+
+
+class DamagedError(HanyingError):
+    def __init__(self, label: str, cause: object) -> None:
+        super().__init__(f"{label} is damaged or cut short ({cause}). Get a fresh copy of it.")
+        self.label = label
+
+    def __reduce__(self) -> tuple[type[HanyingError], tuple[str]]:
+        return HanyingError, (str(self),)
+
+
+@dataclass(frozen=True)
+class Document:
+    name: str  # a path, which for an archive's member starts with the archive's
+    opener: Callable[[], AbstractContextManager[IO[bytes]]]
+    options: "ReadOptions | None" = None
+    standing: Standing = "named"
+    most_bytes: int = field(default=MOST_BYTES)
+
+    def __str__(self) -> str:
+        return self.name
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        with self.opener() as stream:
+            try:
+                yield stream
+            except (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError) as error:
+                if getattr(error, "errno", None):  # the disk's fault, not the file's
+                    raise
+                raise DamagedError(self.name, error) from error
+
+    @cached_property
+    def head(self) -> bytes:
+        with self.open() as stream:
+            return stream.read(HEAD_BYTES)
+
+    def chunks(self) -> Iterator[bytes]:
+        size = 0
+        with self.open() as stream:
+            while chunk := stream.read(CHUNK_BYTES):
+                size += len(chunk)
+                self.check_size(size)
+                yield chunk
+
+    def check_size(self, size: int) -> None:
+        if size > self.most_bytes:
+            raise HanyingError(
+                f"{self} unpacks to more than {self.most_bytes // 2**20:,} MiB, the limit for a file of its size. "
+                "If it is a real corpus, unpack it first."
+            )

@@ -1,0 +1,40 @@
+"""What every reader yields: batches with `line`, `zh`, `en`, any further references, and `problem`."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any, TypeVar
+
+import polars as pl
+
+from hanying.pipeline.languages import Language
+
+Batches = Iterator[pl.DataFrame]
+Item = TypeVar("Item")
+
+BATCH_ROWS = 5000
+
+
+def column_name(language: Language, position: int) -> str:
+    return f"{language}.{position + 1}" if position else language
+
+
+def in_batches(rows: Iterable[Sequence[Any]], texts: Sequence[str] = ("zh", "en")) -> Batches:
+    """Each row holds its line number, a value for each of `texts`, and its problem."""
+    schema = {"line": pl.Int64, **dict.fromkeys(texts, pl.String), "problem": pl.String}
+    for group in groups_of(rows):
+        yield pl.DataFrame(dict(zip(schema, zip(*group, strict=True), strict=True)), schema=schema)
+
+
+def groups_of(items: Iterable[Item]) -> Iterator[list[Item]]:
+    iterator = iter(items)
+    while group := list(islice(iterator, BATCH_ROWS)):
+        yield group
+
+
+def has_text(text: pl.Expr) -> pl.Expr:
+    return text.str.strip_chars_start().ne("").fill_null(False)
+
+
+def lines_in(block: str) -> pl.Series:
+    """A block of whole lines as a column."""
+    return pl.Series("text", [block]).str.split("\n").explode()[:-1].str.strip_suffix("\r")
