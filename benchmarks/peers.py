@@ -1,0 +1,26 @@
+"""Each peer in an environment of its own, installed from PyPI on first use."""
+
+import os
+import subprocess
+import venv
+from pathlib import Path
+
+WORK = Path(__file__).resolve().parent / "work"
+REQUIREMENTS = {
+    "eole": ["torch==2.13.0", "eole==0.6.4", "aiohttp", "ctranslate2==4.9.5"],
+    "opusfilter": ["opusfilter==3.3.1"],
+}
+
+# Peers inherit these: no hub, no telemetry.
+os.environ.update(HF_HUB_OFFLINE="1", HF_HUB_DISABLE_TELEMETRY="1", DO_NOT_TRACK="1")
+
+
+def peer_environment(name: str) -> Path:
+    """The folder of the peer's programs."""
+    folder = WORK / "peers" / name
+    programs = folder / ("Scripts" if os.name == "nt" else "bin")
+    if not (folder / "installed").exists():
+        venv.create(folder, with_pip=True, clear=True)
+        subprocess.run([programs / "python", "-m", "pip", "install", "--quiet", *REQUIREMENTS[name]], check=True)
+        (folder / "installed").touch()
+    return programs
