@@ -16,22 +16,15 @@ NO_NETWORK = [
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1",
 ]
 
-_shared = []
 
-
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def browser():
-    # Each module that imports this fixture gets its own copy of it, and a thread can run only one Playwright.
-    if _shared:
-        yield _shared[0]
-        return
+    """One for each module: while Playwright is open, asyncio.run() and Prefect find an event loop already running."""
     program = next(filter(None, map(shutil.which, PROGRAMS)), None)
     if program is None:
         give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
         give_up("needs Chromium on the PATH (on Debian: apt-get install chromium fonts-noto-cjk)")
     from playwright.sync_api import sync_playwright
 
-    with sync_playwright() as playwright:
-        _shared.append(playwright.chromium.launch(executable_path=program, args=NO_NETWORK))
-        yield _shared[0]
-        _shared.pop().close()
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program, args=NO_NETWORK) as app:
+        yield app

@@ -1,0 +1,44 @@
+"""`hanying inspect`: a page that shows what the model does with one sentence."""
+
+import argparse
+import logging
+from pathlib import Path
+
+from hanying.commands.options import add_model_options
+from hanying.pipeline.errors import HanyingError
+from hanying.pipeline.translate.engine import export_format
+from hanying.pipeline.translate.translator import Translator, find_model
+
+log = logging.getLogger(__name__)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--src", required=True, metavar="TEXT", help="the sentence to translate")
+    add_model_options(parser)
+    parser.add_argument("--beam", type=int, default=5, metavar="N", help="the beam size; 1 is greedy (default: 5)")
+    parser.add_argument(
+        "--out", type=Path, default="inspect.html", metavar="PAGE.html", help="the page to write (default: %(default)s)"
+    )
+
+
+def run(args: argparse.Namespace) -> None:
+    out = args.out.expanduser()
+    if out.suffix.lower() not in (".html", ".htm"):
+        raise HanyingError(f"--out must end in .html for a browser to open it, and {out} does not.")
+    folder = find_model(args.model, args.lang)
+    if export_format(folder):
+        raise HanyingError(f"{folder} is an export, whose layers are hidden. Inspect the model that it came from.")
+    translator = Translator(folder, args.lang, args.beam)
+    log.info("model: %s (%s)", folder, translator.bundle.lang)
+
+    from hanying.pipeline.pages.inspection import inspect_page, inspect_sentence, sentences_of
+
+    sentences = sentences_of(translator, args.src)
+    if not sentences:
+        raise HanyingError("--src has no words, so the model has nothing to translate. Give it a sentence.")
+    if len(sentences) > 1:
+        log.warning("The model translates this text in %d parts. The page shows the first.", len(sentences))
+    page = inspect_page(translator, inspect_sentence(translator, sentences[0]), len(sentences))
+    out.parent.mkdir(parents=True, exist_ok=True)
+    out.write_text(page, encoding="utf-8")
+    print(out)

@@ -1,0 +1,1 @@
+"""The HTTP server: a LibreTranslate-compatible API, and a page."""

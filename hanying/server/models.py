@@ -1,0 +1,55 @@
+"""The models that a server answers with, which follow the promotions of one name."""
+
+import logging
+from pathlib import Path
+
+from hanying.pipeline.languages import DIRECTIONS, Direction
+from hanying.pipeline.store import Store
+from hanying.pipeline.store.names import all_promoted, default_name, locate_model, promoted
+from hanying.pipeline.translate.translator import Translator
+
+log = logging.getLogger(__name__)
+
+
+class ServedModels:
+    """A name is served in both directions, or only in `lang`. An id or a folder is one model that never changes."""
+
+    def __init__(self, store: Store, model: str | None, lang: Direction | None = None, beam: int = 5) -> None:
+        self.store, self.beam = store, beam
+        self.directions = (lang,) if lang else DIRECTIONS
+        default = default_name(store)
+        model = model or (default[0] if default else None)
+        folder = locate_model(store, model, lang)
+        is_name = any(name == model and a.path == folder.parent for (name, _), a in all_promoted(store).items())
+        self.name = model if is_name else None
+        first = self._load(folder, lang)
+        self.translators = {first.bundle.lang: first}
+        self._last_problem = ""
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Switch to each newly promoted model once it has shown that it works. Until then the old one answers."""
+        if self.name is None:
+            return
+        problems = []
+        for direction in self.directions:
+            try:
+                artifact, current = promoted(self.store, self.name, direction), self.translators.get(direction)
+                if artifact and (current is None or current.folder != artifact.path / "model"):
+                    self.translators = {**self.translators, direction: self._load(artifact.path / "model", direction)}
+            except Exception as error:  # whatever is wrong with the store, the server goes on
+                problems.append(f"The promoted {direction} model is not being served: {error}")
+        if (problem := " ".join(problems)) and problem != self._last_problem:
+            log.warning("%s", problem)
+        self._last_problem = problem
+
+    def _load(self, folder: Path, lang: Direction | None) -> Translator:
+        translator = Translator(folder, lang, self.beam)
+        translator.translate("你好。" if translator.source == "zh" else "Hello.")  # also loads what is loaded lazily
+        log.info("model: %s (%s)", folder, translator.bundle.lang)
+        return translator
+
+
+def model_id(translator: Translator) -> str:
+    """The artifact's id, or the name of a folder outside the store. Clients are told no paths."""
+    return translator.folder.parent.name if translator.folder.name == "model" else translator.folder.name

@@ -1,0 +1,10 @@
+// The inspect page. Follows attention.js.
+
+showAttention(JSON.parse(document.getElementById("data").textContent));
+
+for (const card of document.querySelectorAll(".flow")) {
+  const choice = card.querySelector("select");
+  choice.onchange = () => card.querySelectorAll("tbody").forEach((body, token) => {
+    body.hidden = token !== choice.selectedIndex;
+  });
+}

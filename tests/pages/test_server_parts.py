@@ -1,0 +1,74 @@
+"""Batching, documents and language detection, each alone."""
+
+import asyncio
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hanying.server.batching import BATCH_CHARACTERS, Batcher
+from hanying.server.documents import Document
+from hanying.server.languages import detect
+
+
+def upper(texts):
+    return [text.upper() for text in texts]
+
+
+def submit_together(*requests):
+    """Each request's results or error, and the order in which they finished."""
+
+    async def main():
+        batcher, order = Batcher(), []
+        worker = asyncio.create_task(batcher.run())
+
+        async def submit(index, work, texts):
+            results = await batcher.submit(work, texts)
+            order.append(index)
+            return results
+
+        submitted = (submit(index, *request) for index, request in enumerate(requests))
+        results = await asyncio.wait_for(asyncio.gather(*submitted, return_exceptions=True), 20)
+        worker.cancel()
+        assert batcher.requests == batcher.characters == 0
+        return results, order
+
+    return asyncio.run(main())
+
+
+def test_short_requests_overtake_a_long_one_whose_order_is_kept():
+    long = [f"line {number}" for number in range(BATCH_CHARACTERS)]
+    results, order = submit_together((upper, long), (upper, ["a", "b"]), (list, ["c"]))
+    assert results == [upper(long), ["A", "B"], ["c"]]
+    assert order == [1, 2, 0]
+
+
+def test_work_that_fails_does_not_stop_the_rest():
+    (failed, fine), _ = submit_together((lambda texts: 1 / 0, ["a" * BATCH_CHARACTERS] * 3), (upper, ["b"]))
+    assert isinstance(failed, ZeroDivisionError) and fine == ["B"]
+
+
+@given(st.text(" \t\r\n书a。\u3000"))
+def test_a_document_filled_with_its_own_passages_is_unchanged(text):
+    document = Document(text)
+    assert document.filled_with(document.passages) == text
+    assert all(passage and passage == passage.strip() and "\n" not in passage for passage in document.passages)
+
+
+def test_html_is_unescaped_for_the_model_and_its_translation_escaped():
+    document = Document("<p>1 < 2 &amp;\n  cats</p><script>a<b</script><i class=it's>dogs<!-- open", is_html=True)
+    assert document.passages == ["1 < 2 & cats", "dogs"]
+    assert document.filled_with(["<b>", "&"]) == "<p>&lt;b&gt;</p><script>a<b</script><i class=it's>&amp;<!-- open"
+
+
+@pytest.mark.parametrize(
+    ("text", "target", "language"),
+    [
+        ("打开 Visual Studio Code", "en", "zh"),
+        ("What does 你好 mean?", "zh", "en"),
+        ("我用iPhone。", "zh", "zh"),
+        ("Good morning.", "en", "en"),
+    ],
+)
+def test_detection(text, target, language):
+    assert detect(text, target).language == language

@@ -1,0 +1,140 @@
+"""Which model a server answers with, the command that starts it, and its page."""
+
+import re
+import shutil
+import socket
+import subprocess
+import sys
+import time
+
+import httpx
+import pytest
+from playwright.sync_api import expect
+
+from hanying import Translator
+from hanying.pipeline.bundle import WEIGHTS
+from hanying.pipeline.export.stage import export_model
+from hanying.pipeline.store import Artifact
+from hanying.pipeline.store.names import set_default_name, set_promoted
+from hanying.server import app
+from hanying.server.models import ServedModels, model_id
+from support.commands import hanying
+from support.pages import MARKUP, untrained_bundle
+
+BOOKS, CARS = "我喜欢红色的书。", "他们今天卖旧汽车。"
+REQUEST = {"q": BOOKS, "source": "zh", "target": "en"}
+
+
+@pytest.fixture
+def promote(toy_store, toy_model):
+    def promote(id, name="toy", lang="zh2en"):
+        folder = untrained_bundle(toy_model, toy_store.root / "train" / id / "model", lang)
+        set_promoted(toy_store, name, lang, Artifact(folder.parent))
+        return folder
+
+    return promote
+
+
+def test_a_promotion_and_a_new_direction_are_picked_up(serve, toy_store, promote, translator, monkeypatch):
+    monkeypatch.setattr(app, "SECONDS_BETWEEN_LOOKS", 0.01)
+    client = serve(ServedModels(toy_store, None))
+    old = translator.translate(BOOKS)
+    assert client.post("/translate", json=REQUEST).json() == {"translatedText": old}
+    new, back = Translator(promote("new-1")).translate(BOOKS), Translator(promote("back-1", lang="en2zh"))
+    assert new != old
+
+    deadline = time.monotonic() + 20
+    while client.get("/health").json()["models"] != {"zh2en": "new-1", "en2zh": "back-1"}:
+        assert client.post("/translate", json=REQUEST).json()["translatedText"] in (old, new)
+        assert time.monotonic() < deadline
+    assert client.post("/translate", json=REQUEST).json() == {"translatedText": new}
+    answer = client.post("/translate", json={"q": "Books.", "source": "en", "target": "zh"}).json()
+    assert answer == {"translatedText": back.translate("Books.")}
+    assert client.get("/languages").json()[0] == {"code": "en", "name": "English", "targets": ["zh", "zh-Hans"]}
+
+
+def test_a_server_keeps_to_its_name_its_direction_and_its_id(toy_store, toy_model, promote):
+    first = toy_model.parent.name
+    servers = [ServedModels(toy_store, *choice) for choice in [(None,), ("toy", "zh2en"), (first,)]]
+
+    def served():
+        for models in servers:
+            models.refresh()
+        return [list(map(model_id, models.translators.values())) for models in servers]
+
+    promote("other-1", name="other")
+    set_default_name(toy_store, "other", "zh2en")
+    assert served() == [[first]] * 3
+    promote("new-1")
+    promote("back-1", lang="en2zh")
+    assert served() == [["new-1", "back-1"], ["new-1"], [first]]
+
+
+def test_a_damaged_promotion_or_a_deleted_store_leaves_the_old_model(toy_store, promote, translator, caplog):
+    models = ServedModels(toy_store, "toy")
+    (promote("damaged-1") / WEIGHTS).write_bytes(b"half")
+    models.refresh()
+    models.refresh()
+    assert caplog.text.count("is not being served") == 1
+    shutil.rmtree(toy_store.root)
+    models.refresh()
+    assert models.translators["zh2en"].translate(BOOKS) == translator.translate(BOOKS)
+
+
+def test_the_command_serves_an_export_without_torch(toy_model, translator, tmp_path):
+    pytest.importorskip("ctranslate2")
+    export = tmp_path / "export"
+    export.mkdir()
+    export_model(toy_model, "ctranslate2", False, export)
+    program = "import sys; sys.modules['torch'] = None; from hanying.cli import main; main()"
+    command = [sys.executable, "-c", program, "serve", "--model", export, "--port", "0", "--allow-host", "mt.example"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, encoding="utf-8") as server:
+        try:
+            log = server.stderr.readline() + server.stderr.readline()
+            found = re.search(r"http://127\.0\.0\.1:\d+", log)
+            assert found, log
+            with httpx.Client(base_url=found[0], timeout=30, trust_env=False) as client:
+                answer = client.post("/translate", json=REQUEST, headers={"Host": "mt.example"})
+                assert answer.json() == {"translatedText": translator.translate(BOOKS)}
+                assert client.get("/health", headers={"Host": "site.example"}).status_code == 403
+                assert client.post("/attention", json=REQUEST).status_code == 404
+                assert "An export does not expose its attention" in client.get("/").text
+        finally:
+            server.terminate()
+        assert server.stderr.read() == ""
+
+
+def test_a_port_in_use_is_a_clear_error(toy_model):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        done = hanying("serve", "--model", toy_model, "--port", taken.getsockname()[1], check=False)
+    assert done.returncode == 1 and "another --port" in done.stderr
+
+
+def test_the_page_translates_and_draws_the_alignment(serve, toy_store, promote, translator, page):
+    back = Translator(promote("back-1", lang="en2zh"))
+    page.goto(str(serve(ServedModels(toy_store, None)).base_url))
+    translation, keys = page.locator("#translation"), page.locator(".map .key")
+
+    def labels(text):
+        return [*translator.source_tokenizer.labels(translator.source_tokenizer.encode([text])[0]), "</s>"]
+
+    page.fill("#source", BOOKS + CARS)
+    expect(translation).to_have_text(translator.translate(BOOKS + CARS))
+    expect(keys).to_have_text([label.lstrip("▁") or label for label in labels(BOOKS)])
+    page.select_option("#sentence", CARS)
+    expect(keys).to_have_text([label.lstrip("▁") or label for label in labels(CARS)])
+
+    page.fill("#source", f"{BOOKS}\n{MARKUP}")
+    expect(page.locator("#sentence option").nth(1)).to_contain_text("<script>alert(")
+    expect(translation).to_have_text(translator.translate(f"{BOOKS}\n{MARKUP}"))
+    assert page.locator("main script, img").count() == 0
+
+    page.fill("#source", "书" * 20_001)
+    expect(page.locator("#problem")).to_contain_text("exceed the limit of 20,000")
+    expect(translation).to_be_empty()
+
+    page.fill("#source", BOOKS)
+    expect(translation).to_have_text(translator.translate(BOOKS))
+    page.click("#swap")
+    expect(page.get_by_label("English")).to_have_value(translator.translate(BOOKS))
+    expect(translation).to_have_text(back.translate(translator.translate(BOOKS)))

@@ -1,0 +1,40 @@
+"""What the tests of pages and of the server share."""
+
+import shutil
+from dataclasses import replace
+from urllib.parse import urlsplit
+
+import pytest
+import torch
+
+from hanying.model.transformer import Transformer
+from hanying.pipeline.bundle import VOCAB, read_bundle, save_weights
+
+MARKUP = '</script><script>alert("你好")</script><img src=x onerror=alert(1)> &amp;'
+
+
+@pytest.fixture
+def page(browser):
+    """A tab that fails its test if the page raises an error or asks another host for anything."""
+    tab, faults = browser.new_page(viewport={"width": 1280, "height": 900}), []
+    tab.set_default_timeout(20_000)
+    tab.on("pageerror", faults.append)
+    tab.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+    tab.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
+    tab.on("request", lambda r: urlsplit(r.url).hostname not in (None, "127.0.0.1") and faults.append(r.url))
+    yield tab
+    tab.close()
+    assert not faults
+
+
+def untrained_bundle(like, folder, lang="zh2en", **shape):
+    """A bundle with the vocabulary of the zh2en bundle `like`, and seeded random weights."""
+    bundle = read_bundle(like)
+    if lang == "en2zh":
+        shape |= {"source_vocab": bundle.shape.target_vocab, "target_vocab": bundle.shape.source_vocab}
+    bundle = replace(bundle, lang=lang, shape=replace(bundle.shape, **shape))
+    shutil.copytree(like / VOCAB, folder / VOCAB)
+    bundle.write(folder)
+    torch.manual_seed(0)
+    save_weights(Transformer(bundle.shape), folder)
+    return folder
