@@ -25,6 +25,11 @@ class TranslatedSet:
     def score(self) -> dict[str, Any]:
         return score(self.translations, self.references, self.target)
 
+    def only(self, indices: list[int]) -> "TranslatedSet":
+        columns = (self.sources, self.translations, *self.references)
+        sources, translations, *references = ([column[index] for index in indices] for column in columns)
+        return TranslatedSet(sources, translations, references, self.target)
+
     def rows(self) -> list[dict[str, Any]]:
         return [
             {"source": source, "translation": translation, "references": references}
