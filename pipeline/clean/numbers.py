@@ -7,11 +7,12 @@ import re
 
 NUMBER = re.compile(r"[0-9]+(?:[,， ][0-9]{3}(?![0-9]))*(?:\.[0-9]+)?")
 DIGITS = re.compile("[0-9]+")
+SHORT_YEAR = re.compile("(?<![0-9])(?:19|20)([0-9]{2})(?![0-9])")
 NOT_DIGITS = re.compile("[^0-9]")
 # Units that translators convert: clock times, discounts, decades and centuries, eras and measures.
 CONVERTED = re.compile(
     r"[0-9] ?(?:[点點折成里斤]|[时時](?![间間])|年代|世[纪紀]|公[里斤尺分顷頃升]|"
-    r"[千厘]?米|千克|平方|[摄攝]氏|[万萬亿億] ?[0-9])|民[国國]"
+    r"[千厘]?米|千克|平方|[摄攝]氏|[万萬亿億] ?[0-9])|民[国國]|(?:[下中]午|[晚夜][上间間]?).{0,3}[0-9]:"
 )
 
 ENGLISH_COUNTS = (
@@ -48,13 +49,15 @@ def numbers_conflict(zh: str, en: str) -> bool:
         return False
     in_chinese = {_chinese_value(numeral) for numeral in CHINESE_NUMERAL.findall(zh)}
     in_english = {ENGLISH_WORDS[word] for word in WORD.findall(en.lower()) if word in ENGLISH_WORDS}
-    return _unexplained(zh, en_numbers | _parts(en) | in_english) and _unexplained(
-        en, zh_numbers | _parts(zh) | in_chinese
-    )
+    return _unexplained(zh, in_english | _readings(en)) and _unexplained(en, in_chinese | _readings(zh))
+
+
+def _readings(text: str) -> set[str]:
+    """All that a text's digits can stand for, such as 11 for 2011 in "2010-11"."""
+    return _numbers(text) | _parts(text) | {year.strip("0") for year in SHORT_YEAR.findall(text)} | {""}  # zero
 
 
 def _unexplained(text: str, known: set[str]) -> bool:
-    known = known | {""}  # zero
     return any(_significant(number) not in known and not _parts(number) <= known for number in NUMBER.findall(text))
 
 

@@ -30,7 +30,7 @@ GARBLED = "|".join(
 )
 HTML_TAG = (
     "(?i)</[a-z][a-z0-9:]*>|<[a-z][a-z0-9:]* [^<>]*=[\"'][^<>]*>|<!--|<!doctype"
-    "|<(?:a|b|i|u|p|br|hr|em|strong|div|span|font|img|h[1-6]|li|ul|ol|table|tr|td|html|body)(?: [^<>]*=[^<>]*| ?/)?>"
+    "|<(?:a|b|i|u|p|br|hr|em|strong|div|span|img|h[1-6]|li|ul|ol|table|tr|td|html|body)(?: [^<>]*=[^<>]*| ?/)?>"
 )
 JAPANESE_OR_KOREAN = r"[\p{Hiragana}\p{Katakana}\p{Hangul}]"
 MOST_FOREIGN_SHARE = 0.25
@@ -74,7 +74,7 @@ def wrong_script(pairs: pl.DataFrame, config: CleanConfig) -> Verdict:
         return _where(side.str.contains(rf"[\p{{L}}--{script}]"), side)
 
     def share(side: pl.Expr, script: str) -> pl.Expr:
-        letters = side.str.replace_all(r"\P{L}+", "")
+        letters = side.str.replace_all(CODE_SPAN, "").str.replace_all(r"\P{L}+", "")
         return letters.str.replace_all(f"[^{script}]+", "").str.len_chars() / letters.str.len_chars()
 
     han, latin = r"\p{Han}", r"\p{Latin}"
@@ -112,7 +112,7 @@ def numbers(pairs: pl.DataFrame, config: CleanConfig) -> Verdict:
     return _judge(pairs, zh != en, numbers_conflict)
 
 
-RULES = (malformed, empty, too_long, mojibake, markup, untranslated, wrong_script, length_ratio, repetition, numbers)
+RULES = (malformed, empty, untranslated, too_long, mojibake, markup, wrong_script, length_ratio, repetition, numbers)
 REASONS = pl.Enum([*(rule.__name__ for rule in RULES), "duplicate", "leak"])
 
 

@@ -43,8 +43,8 @@ def _steps(language: Language, settings: Settings) -> list[Step]:
     optional = {
         "entities": [characters.ENTITIES],
         "widths": [characters.WIDTHS],
-        "join_segmented": [punctuation.JOIN_SEGMENTED] if chinese else [],
         "punctuation": [punctuation.CHINESE_MARKS if chinese else punctuation.ENGLISH_MARKS],
+        "join_segmented": [punctuation.JOIN_SEGMENTED] if chinese else [],
     }
     steps = [characters.WHITESPACE, *(step for name in optional if settings.get(name) for step in optional[name])]
     if chinese and settings.get("script", "keep") != "keep":

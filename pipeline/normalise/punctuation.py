@@ -8,11 +8,9 @@ WIDE_MARKS = "，。！？；：、（）《》〈〉「」『』【】"  # thes
 SHARED_MARKS = "“”‘’…—·"  # English uses these too
 CLOSERS = "”’）》」』】"
 
-GAP = (
-    f"(?<=[{WIDE_MARKS}]) | (?=[{WIDE_MARKS}])|(?<=[{HAN}]) (?=[{HAN}{SHARED_MARKS}])|(?<=[{SHARED_MARKS}]) (?=[{HAN}])"
-)
+GAP = f"(?<=[{WIDE_MARKS}]) | (?=[{WIDE_MARKS}])|(?<=[{HAN}]) (?=[{HAN}{SHARED_MARKS}])|(?<=[{SHARED_MARKS}]) (?=[{HAN}])|(?<=[—…]) (?=[—…])"
 JOIN_SEGMENTED = Step(
-    f"[{WIDE_MARKS}] | [{WIDE_MARKS}]|[{HAN}] [{HAN}{SHARED_MARKS}]|[{SHARED_MARKS}] [{HAN}]",
+    f"[{WIDE_MARKS}] | [{WIDE_MARKS}]|[{HAN}] [{HAN}{SHARED_MARKS}]|[{SHARED_MARKS}] [{HAN}]|[—…] [—…]",
     lambda text: substitute(GAP, lambda _: "", text),
 )
 
@@ -20,23 +18,28 @@ TO_CHINESE = str.maketrans(",.!?;:()", "，。！？；：（）")
 AFTER_CHINESE = f"(?<=[{HAN}{CLOSERS}])"
 ASCII_MARK = "|".join(
     (
-        rf"{AFTER_CHINESE} ?(?:,|[!?]++(?![A-Za-z_]{{0,30}}=)|[;:](?![:=/\\)(-])) ?",  # not != or ?id=1, :: or :-)
+        rf"{AFTER_CHINESE} ?(?:, ?|[!?;:]++$)",
+        rf"{AFTER_CHINESE}(?:[!?]++(?![A-Za-z_]{{0,30}}=)|[;:](?![:=/\\)(-])) ?",  # not != or ?id=1, :: or :-)
         rf"{AFTER_CHINESE}(?<!^[一二三四五六七八九十]) ?\.(?:$| (?!\.)|(?=[{CLOSERS}]))",  # not 文件.txt or 一. 引言
         rf"(?<=[A-Za-z0-9%])[,;!?] ?(?=[{HAN}])",
         r"(?<=[A-Za-z0-9])[!?]++$",
-        rf"(?<![A-Za-z0-9_])\( ?[{HAN}][{HAN}{WIDE_MARKS}]{{0,100}} ?\)",
+        rf"(?<![A-Za-z0-9_])\( ?[{HAN}][{HAN}{WIDE_MARKS} ]{{0,100}}\)",
     )
 )
+# A mark between spaces is punctuation only in segmented text. Elsewhere it is being named, as in 用 ! 强制执行.
+ASCII_MARK_IF_SEGMENTED = f"{AFTER_CHINESE} [!?;:] |{ASCII_MARK}"
 HAS_HAN = re.compile(f"[{HAN}]").search
+IS_SEGMENTED = re.compile(f"[{HAN}] [{HAN}]").search
 
 
 def _chinese_marks(text: str) -> str:
     if not HAS_HAN(text):
         return text
-    return substitute(ASCII_MARK, lambda marks: marks.replace(" ", "").translate(TO_CHINESE), text)
+    pattern = ASCII_MARK_IF_SEGMENTED if IS_SEGMENTED(text) else ASCII_MARK
+    return substitute(pattern, lambda marks: marks.replace(" ", "").translate(TO_CHINESE), text)
 
 
-CHINESE_MARKS = Step(f"[{HAN}{CLOSERS}] ?[,.!?;:)]|[,;!?] ?[{HAN}]|[!?]$", _chinese_marks)
+CHINESE_MARKS = Step(f"[{HAN}{CLOSERS}](?:[,.!?;:)]| [,.!?;:)]+(?: |$)| ,)|[,;!?] ?[{HAN}]|[!?]$", _chinese_marks)
 
 TO_ENGLISH = str.maketrans("，、。！？；：（）", ",,.!?;:()")
 STRAY_MARK = re.compile(" ?([，、。！？；：）]+)|（ ?")
