@@ -2,14 +2,19 @@
 
 import argparse
 import json
+import logging
 
 from hanying.commands.options import add_config_options, config_from
 from hanying.commands.summary import print_summary, run_as_json
+from hanying.flows.environment import prepare_environment
+from hanying.pipeline.config import Config
 from hanying.pipeline.graph import STAGES
 from hanying.pipeline.plan import plan_run
-from hanying.pipeline.run import run_pipeline
+from hanying.pipeline.run import RunResult, reuse_run, run_pipeline, stages_to_run
 from hanying.pipeline.store import Store
 from hanying.pipeline.store.names import set_default_name
+
+log = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,20 +29,39 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     config, store = config_from(args), Store.default()
     if args.dry_run:
-        steps = plan_run(config, store, args.until, args.rerun)
-        if args.json:
-            stages = {
-                s.stage: {"id": s.reused and s.reused.id, "cached": bool(s.reused), "reason": s.reason} for s in steps
-            }
-            print(json.dumps({"stages": stages}, ensure_ascii=False))
-        else:
-            for step in steps:
-                print(f"{step.stage:<9} {step.reason} {step.reused.id if step.reused else ''}".rstrip())
+        _print_plan(config, store, args)
         return
-    result = run_pipeline(config, store, args.until, args.rerun)
-    if "train" in result.stages:
+    result = _carry_out(config, store, args)
+    if result.promotion:
         set_default_name(store, config.name, config.lang)
-    if args.json:
-        print(json.dumps(run_as_json(result), ensure_ascii=False))
-    else:
+    if not args.json:
         print_summary(config, result)
+        return
+    if result.promotion:
+        log.info("promotion: %s", result.promotion.describe())
+    print(json.dumps(run_as_json(result), ensure_ascii=False))
+
+
+def _carry_out(config: Config, store: Store, args: argparse.Namespace) -> RunResult:
+    if args.no_prefect:
+        return run_pipeline(config, store, args.until, args.rerun)
+    stages_to_run(config, args.until, args.rerun)  # refuse a mistake before a server is started for it
+    if not args.rerun and (result := reuse_run(config, store, args.until)):
+        return result
+    prepare_environment()
+    from hanying.flows.pipeline import run_by_hand
+    from hanying.flows.setup import Setup
+
+    return run_by_hand(Setup.from_arguments(args).frozen_as(config), args.until, args.rerun)
+
+
+def _print_plan(config: Config, store: Store, args: argparse.Namespace) -> None:
+    steps = plan_run(config, store, args.until, args.rerun)
+    if args.json:
+        stages = {
+            s.stage: {"id": s.reused and s.reused.id, "cached": bool(s.reused), "reason": s.reason} for s in steps
+        }
+        print(json.dumps({"stages": stages}, ensure_ascii=False))
+    else:
+        for step in steps:
+            print(f"{step.stage:<9} {step.reason} {step.reused.id if step.reused else ''}".rstrip())

@@ -1,5 +1,6 @@
 """How a run ends: a summary for a person, or one JSON object for a program."""
 
+from dataclasses import asdict
 from typing import Any
 
 from hanying.pipeline.config import Config
@@ -19,7 +20,14 @@ def run_as_json(result: RunResult) -> dict[str, Any]:
     if train := result.stages.get("train"):
         stages["train"] |= {key: train.artifact.manifest.figures[key] for key in ("tokens_per_second", "resumed_from")}
     evaluation = result.stages.get("evaluate")
-    return {"stages": stages, "scores": evaluation.artifact.manifest.figures["scores"] if evaluation else {}}
+    summary = {"stages": stages, "scores": evaluation.artifact.manifest.figures["scores"] if evaluation else {}}
+    if promotion := result.promotion:
+        summary["promotion"] = {
+            "promoted": promotion.holds,
+            "current": promotion.current.id,
+            **asdict(promotion.decision),
+        }
+    return summary
 
 
 def print_summary(config: Config, result: RunResult) -> None:
@@ -31,18 +39,24 @@ def print_summary(config: Config, result: RunResult) -> None:
         print(f"  {score['signature']}\n\nTranslations")
         for sample in figures["samples"][:3]:
             print(f"  {sample['source']}\n    model:     {sample['translation']}\n    reference: {sample['reference']}")
+    if result.promotion:
+        print(f"\nPromotion\n  {result.promotion.describe()}")
     print("\nWhere things are")
     for name, outcome in result.stages.items():
         print(f"  {name:<9} {outcome.artifact.path}")
     if evaluation:
         print(f"  report    {evaluation.artifact.path / 'report.html'}")
     print("\nWhat to try next")
-    if "train" not in result.stages:
+    if result.promotion is None:
         print("  the same command without --until")
         return
     example = "你好" if config.lang == "zh2en" else "Hello"
-    print(f"  hanying translate --src {example}")
-    print(f"  hanying inspect --src {example} --out inside.html")
+    model, current = result.promotion.model.id, result.promotion.current.id
+    choice = "" if result.promotion.holds else f" --model {model}"
+    print(f"  hanying translate{choice} --src {example}")
+    print(f"  hanying inspect{choice} --src {example} --out inside.html")
+    if not result.promotion.holds:
+        print(f"  hanying diff {current} {model}")
     if config.name == "starter":
         print("  hanying run tatoeba    # the starter corpus is so small that it only proves the set-up")
     print("  hanying run --corpus YOUR_FILE --set train.max_minutes=30")

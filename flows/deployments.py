@@ -1,0 +1,105 @@
+"""A config's deployments: one for the pipeline, with its schedule, and one for each stage."""
+
+from datetime import timedelta
+
+from prefect import Flow, get_client
+from prefect.client.orchestration import SyncPrefectClient
+from prefect.client.schemas.actions import WorkPoolCreate
+from prefect.client.schemas.objects import StateType
+from prefect.deployments.runner import RunnerDeployment
+from prefect.events.actions import ChangeFlowRunState
+from prefect.events.schemas.automations import AutomationCore, EventTrigger, Posture
+from prefect.exceptions import ObjectNotFound
+from prefect.schedules import Cron
+from prefect.types.entrypoint import EntrypointType
+from prefect.workers.process import ProcessWorker
+from tzlocal import get_localzone_name
+
+from hanying.flows.environment import WORKER_ENVIRONMENT
+from hanying.flows.pipeline import pipeline
+from hanying.flows.reporting import TAG
+from hanying.flows.setup import Setup
+from hanying.flows.stages import CACHED, STAGE_FLOWS, TRAIN_POOL_STAGES
+from hanying.pipeline.config import Config
+
+DEAD_RUNS_AUTOMATION = "Hanying: crash runs whose worker died"
+SILENCE_OF_THE_DEAD = timedelta(minutes=5)
+
+
+def deployment_name(config: Config) -> str:
+    """A name's two directions are deployed side by side."""
+    return config.name if config.lang == "zh2en" else f"{config.name}.{config.lang}"
+
+
+def pools(config: Config) -> list[str]:
+    return list(dict.fromkeys([config.schedule.data_pool, config.schedule.train_pool]))
+
+
+def register_deployments(config: Config, setup: Setup) -> None:
+    with get_client(sync_client=True) as client:
+        for pool in pools(config):
+            _ensure_pool(client, pool)
+        if not client.read_automations_by_name(DEAD_RUNS_AUTOMATION):
+            client.create_automation(_crash_dead_runs())
+    cron = config.schedule.cron
+    for flow, pool in _placements(config):
+        # No concurrency limit: a server restart loses its lease, which kills the run. The name's lock does that job.
+        RunnerDeployment.from_flow(
+            flow,
+            name=deployment_name(config),
+            entrypoint_type=EntrypointType.MODULE_PATH,
+            work_pool_name=pool,
+            parameters={"setup": setup.model_dump()},
+            schedules=[Cron(cron, timezone=_timezone(config), slug="config")] if cron and flow is pipeline else [],
+            job_variables={"env": WORKER_ENVIRONMENT},
+            tags=[TAG],
+        ).apply()
+
+
+def describe_deployments(config: Config) -> str:
+    lines = [f"{flow.name}/{deployment_name(config)} in work pool {pool}" for flow, pool in _placements(config)]
+    cron = config.schedule.cron
+    lines[0] += f', at "{cron}" {_timezone(config)}' if cron else ", with no schedule (set schedule.cron for one)"
+    return "\n  ".join(["Deployments", *lines])
+
+
+def _placements(config: Config) -> list[tuple[Flow, str]]:
+    data, train = config.schedule.data_pool, config.schedule.train_pool
+    return [
+        (pipeline, data),
+        *((flow, train if name in TRAIN_POOL_STAGES else data) for name, flow in STAGE_FLOWS.items()),
+    ]
+
+
+def _timezone(config: Config) -> str:
+    return config.schedule.timezone or get_localzone_name() or "UTC"
+
+
+def _ensure_pool(client: SyncPrefectClient, name: str) -> None:
+    try:
+        client.read_work_pool(name)
+    except ObjectNotFound:
+        # With the local template: `prefect work-pool create` has the server fetch one from the internet.
+        template = ProcessWorker.get_default_base_job_template()
+        client.create_work_pool(WorkPoolCreate(name=name, type="process", base_job_template=template), overwrite=True)
+
+
+def _crash_dead_runs() -> AutomationCore:
+    """A self-hosted server does nothing of its own accord when a run's heartbeats stop."""
+    alive = {"prefect.flow-run.Running", "prefect.flow-run.heartbeat"}
+    ended = {
+        f"prefect.flow-run.{state}" for state in ("Completed", CACHED, "Skipped", "Failed", "Cancelled", "Crashed")
+    }
+    return AutomationCore(
+        name=DEAD_RUNS_AUTOMATION,
+        trigger=EventTrigger(
+            match={"prefect.resource.id": "prefect.flow-run.*"},
+            match_related={"prefect.resource.id": f"prefect.tag.{TAG}", "prefect.resource.role": "tag"},
+            after=alive,
+            expect={"prefect.flow-run.heartbeat", *ended},
+            for_each={"prefect.resource.id"},
+            posture=Posture.Proactive,
+            within=SILENCE_OF_THE_DEAD,
+        ),
+        actions=[ChangeFlowRunState(state=StateType.CRASHED, message="Its heartbeats stopped: its worker has died.")],
+    )

@@ -1,0 +1,92 @@
+"""What a run's Artifacts tab shows. Corpus text and names go only in table cells, which the UI shows as plain text."""
+
+import json
+import re
+from typing import Any
+
+from prefect import get_run_logger
+from prefect.artifacts import create_markdown_artifact, create_table_artifact
+
+from hanying.pipeline.config import Config
+from hanying.pipeline.files import digest_value
+from hanying.pipeline.progress import format_duration
+from hanying.pipeline.run import RunResult
+from hanying.pipeline.store import Artifact
+
+MOST_POINTS = 24
+
+
+def show_run(config: Config, result: RunResult, stages: list[str]) -> None:
+    """The whole run in one place, with the details of `stages`."""
+    rows = [
+        {
+            "stage": name,
+            "version": outcome.artifact.id,
+            "status": "cached" if outcome.cached else f"built in {format_duration(outcome.seconds)}",
+        }
+        for name, outcome in result.stages.items()
+    ]
+    _table(config, "stages", "What was built, and what was cached", rows)
+    if promotion := result.promotion:
+        get_run_logger().info("promotion: %s", promotion.describe())
+        _table(config, "promotion", "Promotion", [{"decision": promotion.describe()}])
+    for name in stages:
+        show_stage(config, result.stages[name].artifact)
+
+
+def show_stage(config: Config, artifact: Artifact) -> None:
+    figures = artifact.manifest.figures
+    if artifact.stage == "download":
+        rows = [{key: source[key] for key in ("name", "role", "pairs")} for source in figures["sources"]]
+        _table(config, "sources", f"Sources of {artifact.id}", rows)
+    elif artifact.stage == "clean":
+        counts = {
+            "read": figures["read"],
+            **{f"rejected: {rule}": count for rule, count in figures["by_rule"].items() if count},
+            **{f"kept for {split}": figures[split] for split in ("train", "valid", "test")},
+        }
+        rows = [{"pairs": what, "count": count} for what, count in counts.items()]
+        _table(config, "cleaning", f"Cleaning of {artifact.id}", rows)
+    elif artifact.stage == "train":
+        create_markdown_artifact(_curves(artifact), _key(config, "learning-curve"), f"Learning curve of {artifact.id}")
+    elif artifact.stage == "evaluate":
+        rows = [
+            {
+                "set": name,
+                "BLEU": f"{score['bleu']:.2f} ± {score['bleu_interval']:.2f}",
+                "chrF": f"{score['chrf']:.2f}",
+                "beam": artifact.manifest.settings["evaluate.beam"],
+                "signature": score["signature"],
+            }
+            for name, score in figures["scores"].items()
+        ]
+        _table(config, "scores", f"Scores in {artifact.id}", rows)
+        _table(config, "translations", f"Sample translations in {artifact.id}", figures["samples"])
+
+
+def _table(config: Config, topic: str, description: str, rows: list[dict[str, Any]]) -> None:
+    create_table_artifact(rows, _key(config, topic), description)
+
+
+def _key(config: Config, topic: str) -> str:
+    """A key gathers a topic's history in the UI. It takes only lowercase letters, digits and dashes."""
+    name = config.name if re.fullmatch(r"[a-z0-9-]+", config.name) else _slug(config.name)
+    return f"{name}-{config.lang}-{topic}"
+
+
+def _slug(name: str) -> str:
+    return "-".join([*re.findall(r"[a-z0-9]+", name.lower()), digest_value(name)[:6]])
+
+
+def _curves(model: Artifact) -> str:
+    rows = [json.loads(line) for line in (model.path / "metrics.jsonl").read_bytes().splitlines()]
+    titles = {"valid_bleu": "Validation BLEU", "valid_loss": "Validation loss", "loss": "Training loss"}
+    charts = []
+    for metric, title in titles.items():
+        points = [(row["step"], round(row[metric], 3)) for row in rows if row.get(metric) is not None]
+        points = points[:: -(len(points) // MOST_POINTS + 1)][::-1]  # thinned from the end, so that the last stays
+        if points:
+            steps, values = (list(column) for column in zip(*points, strict=True))
+            lines = ["xychart-beta", f'title "{title}"', f'x-axis "step" {steps}', f"line {values}"]
+            charts.append("\n".join(["```mermaid", *lines, "```"]))
+    return "\n\n".join(charts)

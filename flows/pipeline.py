@@ -1,0 +1,64 @@
+"""The flow that runs every stage, by hand or on a schedule."""
+
+import logging
+from functools import partial
+from typing import Literal
+
+from prefect import flow, tags
+from prefect.runtime import deployment as this_deployment
+from prefect.states import Completed, State
+
+from hanying.flows.panels import show_run
+from hanying.flows.reporting import TAG, reported
+from hanying.flows.servers import any_server
+from hanying.flows.setup import Setup
+from hanying.flows.stages import run_as_flow
+from hanying.pipeline.graph import STAGES
+from hanying.pipeline.run import RunResult, run_pipeline
+from hanying.pipeline.store.claims import NameBusyError, claim_name
+from hanying.pipeline.store.gc import collect_garbage
+
+log = logging.getLogger(__name__)
+
+StageName = Literal[*STAGES]  # type: ignore[valid-type]
+
+
+@flow(name="hanying-pipeline", description="Run every stage that is not up to date.", persist_result=False)
+def pipeline(
+    *,
+    overrides: list[str] = [],  # noqa: B006
+    until: StageName | None = None,
+    rerun: StageName | None = None,
+    setup: Setup,
+) -> State:
+    """
+    Args:
+        overrides: Settings for this run only, as KEY=VALUE.
+        until: Stop after this stage.
+        rerun: Build this stage again, as a new attempt.
+        setup: Where the config and the store are.
+    """
+    return reported(partial(_run, setup.overridden(overrides), until, rerun), progress_bars=False)
+
+
+def _run(setup: Setup, until: str | None, rerun: str | None) -> State:
+    config, store = setup.load()
+    deployed = this_deployment.id is not None
+    try:
+        with claim_name(store, config.name, config.lang, alone=deployed):
+            result = run_pipeline(config, store, until, rerun, partial(run_as_flow, setup))
+    except NameBusyError as error:
+        return Completed(name="Skipped", message=str(error))
+    show_run(config, result, list(result.stages))
+    if deployed and config.schedule.keep and until is None:
+        used = [outcome.artifact for outcome in result.stages.values()]
+        for item in collect_garbage(store, config.schedule.keep, delete=True, name=config.name, spare=used):
+            log.info("gc: deleted %s/%s", item.path.parent.name, item.path.name)
+    built = [name for name, outcome in result.stages.items() if not outcome.cached]
+    work = f"Built {', '.join(built)}." if built else "Nothing to build."
+    return Completed(message=f"{work} {result.promotion.describe()}" if result.promotion else work, data=result)
+
+
+def run_by_hand(setup: Setup, until: str | None, rerun: str | None) -> RunResult:
+    with any_server(), tags(TAG):
+        return pipeline(setup=setup, until=until, rerun=rerun, return_state=True).result()

@@ -1,0 +1,108 @@
+"""Removing old versions, and what interrupted stages left behind."""
+
+import shutil
+import uuid
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from hanying.pipeline.files import files_under
+from hanying.pipeline.graph import STAGES
+from hanying.pipeline.store.artifact import Artifact
+from hanying.pipeline.store.claims import claims_lock, is_held, live_claims
+from hanying.pipeline.store.folders import KEY_PREFIX, Store
+from hanying.pipeline.store.lineage import ancestry, built_from, direction_of, lineage, readable
+from hanying.pipeline.store.names import all_promoted
+
+TRASH = "trash"
+
+
+@dataclass(frozen=True)
+class Garbage:
+    path: Path
+    size: int
+    name: str | None  # of the config that built it; an unfinished folder has none
+
+
+def collect_garbage(
+    store: Store, keep: int, delete: bool = False, name: str | None = None, spare: Iterable[Artifact] = ()
+) -> list[Garbage]:
+    """All but the newest `keep` versions of each name, stage and direction, less whatever is still needed.
+
+    With `name`, only that name's versions count as garbage.
+    """
+    with claims_lock(store):  # so no run can take up a version between the choice and its removal
+        versions = readable(store)
+        unfinished = [folder for stage in STAGES for folder in (store.root / stage).glob("*.partial")]
+        running = [folder for folder in unfinished if is_held(store.key_lock(folder.parent.name, folder.name))]
+        roots = [*spare, *_newest(store, versions, keep), *_promoted(store), *_in_use(store, versions, running)]
+        roots += [version for version in versions if name not in (None, version.manifest.name)]
+        needed = _with_lineage(store, roots)
+        garbage = [
+            Garbage(version.path, _size(version.path), version.manifest.name)
+            for version in sorted(versions, key=lambda version: version.manifest.created)
+            if version not in needed
+        ]
+        if name is None:
+            garbage += [Garbage(folder, _size(folder), None) for folder in _abandoned(unfinished, running, keep)]
+        if delete:
+            garbage = [item for item in garbage if _move_to_trash(store, item.path)]
+    if delete:
+        for folder in store.root.glob(f"{TRASH}/*"):
+            shutil.rmtree(folder, ignore_errors=True)
+    return garbage
+
+
+def _newest(store: Store, versions: list[Artifact], keep: int) -> list[Artifact]:
+    groups = defaultdict(list)
+    for version in sorted(versions, key=lambda version: version.manifest.created, reverse=True):
+        groups[version.manifest.name, version.stage, direction_of(store, version)].append(version)
+    return [version for group in groups.values() for version in group[:keep]]
+
+
+def _promoted(store: Store) -> list[Artifact]:
+    """The promoted models, each with its latest evaluation and export."""
+    models = list(all_promoted(store).values())
+    latest = (built_from(store, model, stage)[-1:] for model in models for stage in ("evaluate", "export"))
+    return models + [version for versions in latest for version in versions]
+
+
+def _in_use(store: Store, versions: list[Artifact], running: list[Path]) -> list[Artifact]:
+    claimed = {artifact_id for claim in live_claims(store) for artifact_id in claim.ids}
+    # A trainer started by `accelerate launch` holds only its key's lock, so any version could be its input.
+    stages_read = {stage for folder in running for stage in STAGES[folder.parent.name].reads}
+    keys = {folder.name[:KEY_PREFIX] for folder in running}
+    return [v for v in versions if v.id in claimed or v.stage in stages_read or v.id[:KEY_PREFIX] in keys]
+
+
+def _with_lineage(store: Store, roots: list[Artifact]) -> set[Artifact]:
+    needed = {source for root in set(roots) for source in lineage(store, root).values()}
+    parents = {parent for model in needed if model.stage == "train" for parent in ancestry(store, model)}
+    needed |= {source for parent in parents for source in lineage(store, parent).values()}
+    return needed if needed == set(roots) else _with_lineage(store, list(needed))
+
+
+def _abandoned(unfinished: list[Path], running: list[Path], keep: int) -> list[Path]:
+    """The newest interrupted trainings stay, because a run can resume them."""
+    idle = [folder for folder in unfinished if folder not in running and folder.is_dir()]
+    trainings = sorted((folder for folder in idle if folder.parent.name == "train"), key=_last_write, reverse=True)
+    return [folder for folder in idle if folder not in trainings[:keep]]
+
+
+def _last_write(folder: Path) -> float:
+    return max(path.stat().st_mtime for path in [folder, *folder.glob("*")])
+
+
+def _size(folder: Path) -> int:
+    return sum(file.stat().st_size for file in files_under(folder).values())
+
+
+def _move_to_trash(store: Store, folder: Path) -> bool:
+    """One rename, so that a deletion cut short leaves nothing that looks like a version."""
+    (store.root / TRASH).mkdir(exist_ok=True)
+    with suppress(TimeoutError), store.key_lock(folder.parent.name, folder.name).acquire(blocking=False):
+        folder.rename(store.root / TRASH / uuid.uuid4().hex)
+        return True
+    return False

@@ -1,0 +1,49 @@
+"""Checking every stored file against its manifest."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from hanying.pipeline.errors import HanyingError
+from hanying.pipeline.files import digest_file, files_under
+from hanying.pipeline.graph import STAGES
+from hanying.pipeline.progress import report_progress
+from hanying.pipeline.store.artifact import MANIFEST, Artifact
+from hanying.pipeline.store.folders import ID_PATTERN, Store
+
+LEFT_BY_FILE_MANAGERS = {".DS_Store", "Thumbs.db", "desktop.ini"}
+
+
+def verify_store(store: Store) -> dict[Artifact, list[str]]:
+    """Every version, with what is wrong with it."""
+    folders = (folder for stage in STAGES for folder in sorted((store.root / stage).glob("*")))
+    versions = [Artifact(folder) for folder in folders if ID_PATTERN.fullmatch(folder.name)]
+    found: dict[Artifact, list[str]] = {}
+    with ThreadPoolExecutor(4) as pool:
+        for version, problems in zip(versions, pool.map(damage_in, versions), strict=True):
+            found[version] = problems
+            report_progress("verify", len(found) / len(versions))
+    return found
+
+
+def damage_in(version: Artifact) -> list[str]:
+    try:
+        return list(_problems(version))
+    except HanyingError:
+        return [f"{MANIFEST} is missing, damaged or from a newer Hanying"]
+    except OSError as error:
+        return [f"{error.filename} cannot be read: {error.strerror}"]
+
+
+def _problems(version: Artifact) -> Iterator[str]:
+    manifest, files = version.manifest, files_under(version.path)
+    if (manifest.stage, manifest.id) != (version.stage, version.id):
+        yield f"{MANIFEST} describes {manifest.stage}/{manifest.id}"
+    for name, entry in manifest.files.items():
+        if name not in files:
+            yield f"{name} is missing"
+        elif files[name].stat().st_size != entry["size"] or digest_file(files[name]) != entry["sha256"]:
+            yield f"{name} has changed"
+    for name in sorted(files.keys() - manifest.files.keys() - {MANIFEST}):
+        if Path(name).name not in LEFT_BY_FILE_MANAGERS:
+            yield f"{name} is not in the manifest"
