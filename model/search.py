@@ -3,7 +3,7 @@
 B sentences, K hypotheses of each, N = B * K rows, V vocabulary size.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -20,6 +20,10 @@ class Search:
     n_best: int = 1
     scored: bool = False  # greedy search is quicker when nobody reads its score
     banned: tuple[int, ...] = (PAD, SOS, UNK)  # in place of UNK, a word model gives its likeliest real word
+
+    @property
+    def is_greedy(self) -> bool:
+        return self.beam == 1 and not self.scored
 
 
 class Hypothesis(NamedTuple):
@@ -116,38 +120,24 @@ def _ranked_candidates(ids: np.ndarray, totals: np.ndarray, sentences: int) -> t
     return order // ids.shape[1], ids.ravel()[order], totals.ravel()[order]
 
 
-def batches_by_length(sources: list[list[int]], beam: int, tokens: int) -> Iterator[list[int]]:
-    """Indices of sources of like length, longest first; a batch's rows hold about `tokens` source tokens."""
-    order = sorted(range(len(sources)), key=lambda index: -len(sources[index]))
-    start = 0
-    while start < len(order):
-        size = max(1, tokens // (beam * (len(sources[order[start]]) + 1)))
-        yield order[start : start + size]
-        start += size
-
-
-def search_all(
-    start_decoder: Callable[[np.ndarray], Decoder],
-    sources: list[list[int]],
-    search: Search,
-    max_length: int,
-    batch_tokens: int,
-    map_batches: Callable[..., Iterable[list[list[Hypothesis]]]] = map,
+def search_batch(
+    start_decoder: Callable[[np.ndarray], Decoder], sources: list[list[int]], search: Search, max_length: int
 ) -> list[list[Hypothesis]]:
-    """Each source's best translations. `start_decoder` encodes a batch: ids [B, L] that end in EOS, then PAD."""
+    """Each source's best translations. `start_decoder` encodes ids [B, L] that end in EOS, and then PAD."""
+    padded = np.full((len(sources), max(map(len, sources)) + 1), PAD)
+    for row, ids in zip(padded, sources, strict=True):
+        row[: len(ids) + 1] = [*ids, EOS]
+    limits = np.array([length_limit(len(ids), max_length) for ids in sources])
+    method = greedy_search if search.is_greedy else beam_search
+    return method(start_decoder(padded), limits, search)
 
-    def search_batch(indices: list[int]) -> list[list[Hypothesis]]:
-        batch = [sources[index] for index in indices]
-        padded = np.full((len(batch), len(batch[0]) + 1), PAD)
-        for row, ids in zip(padded, batch, strict=True):
-            row[: len(ids) + 1] = [*ids, EOS]
-        limits = np.array([length_limit(len(ids), max_length) for ids in batch])
-        method = beam_search if search.beam > 1 or search.scored else greedy_search
-        return method(start_decoder(padded), limits, search)
 
-    batches = list(batches_by_length(sources, search.beam, batch_tokens))
-    results: list[list[Hypothesis]] = [[] for _ in sources]
-    for indices, found in zip(batches, map_batches(search_batch, batches), strict=True):
-        for index, hypotheses in zip(indices, found, strict=True):
-            results[index] = hypotheses
-    return results
+def batches_by_length(sources: list[list[int]], tokens: int) -> list[list[int]]:
+    """Indices of sources of like length, longest first, in batches of at most `tokens` with their padding."""
+    order = sorted(range(len(sources)), key=lambda index: -len(sources[index]))
+    batches, start = [], 0
+    while start < len(order):
+        size = max(1, tokens // (len(sources[order[start]]) + 1))
+        batches.append(order[start : start + size])
+        start += size
+    return batches

@@ -1,12 +1,14 @@
 """An engine turns source ids into target ids. The files in a model's folder decide which one runs it."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Protocol
 
-from hanying.model.search import Hypothesis, Search
+from hanying.model.search import Hypothesis, Search, batches_by_length
 from hanying.pipeline.bundle import VOCAB, Bundle, read_bundle
 from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.languages import source_and_target
@@ -14,6 +16,7 @@ from hanying.pipeline.vocab import load_tokenizer
 
 ONNX_ENCODER, ONNX_DECODER = "encoder.onnx", "decoder.onnx"
 CTRANSLATE2_WEIGHTS = "model.bin"
+FEWEST_TOKENS_TO_SHARE = 256
 
 
 class Engine(Protocol):
@@ -69,3 +72,26 @@ def cpu_workers() -> int:
     if (asked := os.environ.get("OMP_NUM_THREADS", "")).isdigit() and int(asked):
         return int(asked)
     return min(8, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
+
+
+def plan_batches(sources: list[list[int]], beam: int, tokens: int, workers: int) -> list[list[int]]:
+    """Batches of indices whose beams hold at most `tokens` source tokens, or fewer if a worker would stand idle."""
+    share = beam * sum(len(ids) + 1 for ids in sources) * 3 // (2 * workers)  # half as much again, for padding
+    return batches_by_length(sources, min(tokens, max(share, FEWEST_TOKENS_TO_SHARE)) // beam)
+
+
+def run_batches(
+    search: Callable[[list[list[int]]], list[list[Hypothesis]]],
+    sources: list[list[int]],
+    batches: list[list[int]],
+    workers: int,
+) -> list[list[Hypothesis]]:
+    """Search the batches side by side, and put the results in the order of the sources."""
+    pool = ThreadPoolExecutor(workers)
+    try:
+        side_by_side = pool.map if workers > 1 and len(batches) > 1 else map
+        found = side_by_side(search, ([sources[index] for index in batch] for batch in batches))
+        results = dict(zip(chain(*batches), chain.from_iterable(found), strict=True))
+    finally:
+        pool.shutdown(cancel_futures=True)  # so that Ctrl-C waits for no batch that has not begun
+    return [results[index] for index in range(len(sources))]

@@ -1,16 +1,15 @@
 """Translation with an ONNX export, on ONNX Runtime. docs/export.md describes the two graphs."""
 
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import onnxruntime
 
-from hanying.model.search import Hypothesis, Search, search_all, take_top
+from hanying.model.search import Hypothesis, Search, search_batch, take_top
 from hanying.model.shape import Shape
 from hanying.pipeline.errors import HanyingError
-from hanying.pipeline.translate.engine import ONNX_DECODER, ONNX_ENCODER, cpu_workers
+from hanying.pipeline.translate.engine import ONNX_DECODER, ONNX_ENCODER, cpu_workers, plan_batches, run_batches
 
 BATCH_TOKENS = 2048
 
@@ -19,15 +18,15 @@ class OnnxEngine:
     name = "ONNX Runtime"
 
     def __init__(self, folder: Path, shape: Shape) -> None:
-        self.shape = shape
+        self.shape, self.workers = shape, cpu_workers()
         self.encoder, self.decoder = _session(folder / ONNX_ENCODER), _session(folder / ONNX_DECODER)
         self.memory_names = [output.name for output in self.encoder.get_outputs()]
         self.past_names = [given.name for given in self.decoder.get_inputs() if given.name.startswith("past")]
 
     def search(self, sources: list[list[int]], search: Search) -> list[list[Hypothesis]]:
-        with ThreadPoolExecutor(cpu_workers()) as pool:
-            start = partial(OnnxDecoder, self)
-            return search_all(start, sources, search, self.shape.max_length, BATCH_TOKENS, pool.map)
+        search_one = partial(search_batch, partial(OnnxDecoder, self), search=search, max_length=self.shape.max_length)
+        batches = plan_batches(sources, search.beam, BATCH_TOKENS, self.workers)
+        return run_batches(search_one, sources, batches, self.workers)
 
 
 class OnnxDecoder:

@@ -1,13 +1,19 @@
 """Translation with the PyTorch model itself, on a GPU if there is one."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
 import torch
+from torch import nn
 
 from hanying.model.decoding import BATCH_TOKENS, CachedDecoder
-from hanying.model.search import Hypothesis, Search, search_all
+from hanying.model.search import Hypothesis, Search, search_batch
 from hanying.pipeline.bundle import load_transformer
+from hanying.pipeline.translate.engine import cpu_workers, plan_batches, run_batches
+
+WIDTH_WORTH_THREADS = 512
 
 
 class TorchEngine:
@@ -16,7 +22,35 @@ class TorchEngine:
     def __init__(self, folder: Path) -> None:
         self.device = "cuda" if torch.cuda.is_available() else "cpu"
         self.model = load_transformer(folder).to(self.device)
+        self.workers = cpu_workers() if self.device == "cpu" else 1
+        if self.device == "cpu":
+            _store_by_column(self.model)
 
     def search(self, sources: list[list[int]], search: Search) -> list[list[Hypothesis]]:
-        start = partial(CachedDecoder, self.model)
-        return search_all(start, sources, search, self.model.shape.max_length, BATCH_TOKENS[self.device])
+        shape = self.model.shape
+        batches = plan_batches(sources, search.beam, BATCH_TOKENS[self.device], self.workers)
+        threads = max(1, self.workers // len(batches)) if shape.width >= WIDTH_WORTH_THREADS else 1
+
+        def search_one(batch: list[list[int]]) -> list[list[Hypothesis]]:
+            with _using_threads(threads):
+                return search_batch(partial(CachedDecoder, self.model), batch, search, shape.max_length)
+
+        with _using_threads(threads):  # here too, so that the caller's number is the last to be put back
+            return run_batches(search_one, sources, batches, self.workers)
+
+
+def _store_by_column(model: nn.Module) -> None:
+    """The same weights in the layout that multiplies a few rows fastest."""
+    for module in model.modules():
+        if isinstance(module, nn.Linear):
+            module.weight = nn.Parameter(module.weight.T.contiguous().T, requires_grad=False)
+
+
+@contextmanager
+def _using_threads(count: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
