@@ -9,8 +9,8 @@ from statistics import fmean
 
 from hanying.pipeline.pages.render import render
 
-WIDTH, HEIGHT = 500, 260
-LEFT, RIGHT, TOP, BOTTOM = 48, WIDTH - 16, 40, HEIGHT - 44
+WIDTH, HEIGHT = 500, 268
+LEFT, RIGHT, TOP, BOTTOM = 48, WIDTH - 16, 40, HEIGHT - 50
 RED, BLUE = "#b93a26", "#3d6a8a"
 MOST_POINTS = 250
 

@@ -1,6 +1,7 @@
 """The evaluate stage's report.html."""
 
 import json
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -64,5 +65,6 @@ def _length_chart(language: Language, histogram: dict[str, Any]) -> str:
     counts = list(histogram["counts"])
     while counts and not counts[-1]:
         counts.pop()
-    labels = [f"{edge:g}" for edge in histogram["edges"][: len(counts)]]
-    return charts.columns(f"Pairs by {LANGUAGE_NAMES[language]} length", f"{histogram['unit']}, from", labels, counts)
+    labels = [f"{start}–{end - 1}" for start, end in pairwise(histogram["edges"])]
+    labels[-1] = f"{histogram['edges'][-2]}+"
+    return charts.columns(f"Pairs by {LANGUAGE_NAMES[language]} length", histogram["unit"], labels, counts)

@@ -3,6 +3,7 @@
 const CELL = 36;
 const FONT_SIZE = 15;
 const FONT = 'system-ui, "Segoe UI", "PingFang SC", "Microsoft YaHei", "Noto Sans CJK SC", sans-serif';
+const UPRIGHT_WIDTH = 700; // the keys are slanted if upright they would need more than this
 const SLANT = 50;
 const RAMP = [[250, 247, 241], [240, 178, 140], [214, 104, 66], [170, 48, 34], [96, 20, 24]];
 
@@ -31,9 +32,12 @@ function meanOf(heads) {
   return heads[0].map((row, r) => row.map((_, c) => sum(heads.map((head) => head[r][c])) / heads.length));
 }
 
-// Heads with nothing to say rest on the last key, EOS, so that one does not count as focus.
+// Idle heads rest on one key, such as EOS, in every row. So only what a row gives a key beyond the usual counts.
 function sharpestLayer(layers) {
-  const focus = layers.map(([mean]) => sum(mean.map((row) => Math.max(0, ...row.slice(0, -1)))));
+  const focus = layers.map(([mean]) => {
+    const usual = mean[0].map((_, c) => sum(mean.map((row) => row[c])) / mean.length);
+    return sum(mean.map((row) => Math.max(...row.map((weight, c) => weight - usual[c]))));
+  });
   return focus.indexOf(Math.max(...focus));
 }
 
@@ -46,8 +50,8 @@ function widest(labels) {
 // Styled by attributes alone, so that a saved copy looks the same anywhere.
 function drawMap(queries, keys, weights, title) {
   const keyWidth = widest(keys);
-  const slanted = keyWidth > 1.5 * CELL;
-  const cell = slanted ? CELL : Math.max(CELL, Math.ceil(keyWidth) + 8);
+  const slanted = keyWidth > Math.max(CELL, UPRIGHT_WIDTH / keys.length) - 6;
+  const cell = slanted ? CELL : Math.max(CELL, Math.ceil(keyWidth) + 6);
   const left = Math.ceil(widest(queries)) + 16;
   const top = slanted ? Math.ceil(keyWidth * Math.sin((SLANT * Math.PI) / 180)) + 24 : 30;
   const width = left + keys.length * cell + (slanted ? 40 : 4);
