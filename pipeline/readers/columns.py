@@ -18,7 +18,8 @@ HAN = re.compile(r"[\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af]")
 LATIN = re.compile(r"[A-Za-z]")
 # Ids, addresses, attributions, pinyin and Japanese or Korean text.
 NOT_A_SENTENCE = re.compile(
-    r"^(?=\S*[\d_/@])[!-~]+$|^CC[- ]BY|^https?:|[āǎēěīǐōǒūǔǖǘǚǜ]|\b[a-z]+[1-5] [a-z]+[1-5]\b|[\u3041-\u30fa\uac00-\ud7a3]"
+    r"^(?=\S*[\d_/@])[!-~]+$|^CC[- ]BY|^https?:|[āǎēěīǐōǒūǔǖǘǚǜ]|\b[a-z]+[1-5] [a-z]+[1-5]\b"
+    r"|[\u3041-\u30fa\uac00-\ud7a3]"
 )
 NUMBERED_REFERENCE = re.compile(r"ref|[参參]考", re.IGNORECASE)
 

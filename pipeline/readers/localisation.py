@@ -117,9 +117,10 @@ def _oriented(document: Document, units: Iterable[Unit], source_tag: str, target
     sources, targets = [unit[1] for unit in sample], [unit[2] for unit in sample]
     into_chinese = share_in("zh", targets) >= share_in("zh", sources)
     chinese, english = (targets, sources) if into_chinese else (sources, targets)
-    if sample and language_named(target_tag) != "zh" and language_named(source_tag) != "zh":
-        if not share_in("zh", chinese) or sum(bool(JAPANESE.search(text)) for text in chinese) * 4 > len(chinese):
-            raise NoPairsError(f"{document} holds no Chinese.")
+    declares_chinese = "zh" in (language_named(source_tag), language_named(target_tag))
+    is_japanese = sum(bool(JAPANESE.search(text)) for text in chinese) * 4 > len(chinese)
+    if not declares_chinese and (is_japanese or not share_in("zh", chinese)):
+        raise NoPairsError(f"{document} holds no translation between Chinese and English.")
     if share_in("zh", english) > 0.9:
         raise NoPairsError(f"{document} holds no English.")
     for line, source, target in chain(sample, units):
