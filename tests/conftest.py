@@ -1,3 +1,4 @@
+import os
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +9,9 @@ from hypothesis import settings
 from hanying.pipeline.store import Store
 from support.commands import run_json
 from support.toy import TINY, toy_pairs, write_corpus
+
+# Tiny models gain nothing from threads, and OpenMP's busy waiting is ruinous beside the tests' other processes.
+os.environ["OMP_NUM_THREADS"] = "1"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
