@@ -12,9 +12,9 @@ class NotFetchedError(HanyingError):
     """A remote source was asked for offline, and there is no copy of it yet."""
 
 
-def suggest(word: str, choices: Iterable[str]) -> str:
+def suggest(word: str, choices: Iterable[str], prefix: str = "") -> str:
     """A sentence that offers the nearest valid name, or all of them if none is near."""
     choices = list(choices)
     if nearest := get_close_matches(word.lower(), choices, n=1):
-        return f"Did you mean {nearest[0]}?"
+        return f"Did you mean {prefix}{nearest[0]}?"
     return f"Choose from: {', '.join(choices)}."

@@ -48,4 +48,7 @@ def explain(error: ValidationError) -> str:
 def _nearest(name: str, known: list[str]) -> str:
     section, _, leaf = name.rpartition(".")
     elsewhere = [other for other in known if other.endswith(f".{leaf}")]
-    return suggest(name, elsewhere or [other for other in known if other.rpartition(".")[0] == section])
+    if elsewhere:
+        return f"Did you mean {' or '.join(elsewhere)}?"
+    prefix = name.removesuffix(leaf)
+    return suggest(leaf, [other.removeprefix(prefix) for other in known if other.rpartition(".")[0] == section], prefix)

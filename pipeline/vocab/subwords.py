@@ -2,7 +2,7 @@
 
 import io
 import re
-from itertools import groupby
+from itertools import chain, groupby
 
 import sentencepiece
 
@@ -48,13 +48,14 @@ def learn_subwords(texts: list[str], size: int, algorithm: str, mark_start: bool
     model = io.BytesIO()
     try:
         sentencepiece.SentencePieceTrainer.train(
-            sentence_iterator=iter(texts),
+            sentence_iterator=chain(texts, ["a b"]),  # a required character has to occur
             model_writer=model,
             model_type=algorithm,
             vocab_size=max(size, RESERVED),
             hard_vocab_limit=False,
             character_coverage=CHARACTER_COVERAGE,
             byte_fallback=True,
+            required_chars="▁",  # spelled in bytes, a space would come back as this mark
             add_dummy_prefix=mark_start,
             normalization_rule_name="identity",  # the default would make Chinese punctuation ASCII
             remove_extra_whitespaces=False,

@@ -1,0 +1,138 @@
+"""Training and scoring Eole, the fastest peer that runs on a CPU."""
+
+import io
+import json
+import re
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+import sentencepiece
+import torch
+from built_corpus import WORK, Timing, timed
+from peers import peer_environment
+
+from hanying.pipeline.languages import source_and_target
+
+NATIVE_BF16 = torch.cpu._is_avx512_bf16_supported()  # bf16 is Eole's best setting only there
+
+
+@dataclass(frozen=True)
+class EoleRecipe:
+    """The defaults are the reference recipe, which takes 10 minutes on 2 cores with native bf16."""
+
+    encoder_layers: int = 3
+    decoder_layers: int = 3
+    width: int = 256
+    heads: int = 4
+    feed_forward: int = 1024
+    dropout: float = 0.1
+    attention_dropout: float = 0.1
+    padded_batch: int = 1180  # about 15% of it is padding
+    learning_rate: float = 0.001
+    warmup_steps: int = 200
+    steps: int = 1740
+    validations: int = 4
+    report_every: int = 50
+
+
+def joint_pieces(data: Path, size: int) -> bytes:
+    model = io.BytesIO()
+    files = [str(data / "train.zh"), str(data / "train.en")]
+    sentencepiece.SentencePieceTrainer.train(
+        input=files, model_writer=model, model_type="bpe", vocab_size=size, character_coverage=1.0, minloglevel=2
+    )
+    return model.getvalue()
+
+
+def train_eole(name: str, recipe: EoleRecipe, pieces: bytes, data: Path, lang: str) -> tuple[Timing, Path]:
+    """Returns the timing and the model's folder."""
+    folder = WORK / f"eole-{name}"
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    (folder / "spm.model").write_bytes(pieces)
+    processor = sentencepiece.SentencePieceProcessor(model_proto=pieces)
+    ordinary = [i for i in range(len(processor)) if not (processor.is_control(i) or processor.is_unknown(i))]
+    (folder / "vocab").write_text("".join(f"{processor.id_to_piece(i)}\t1\n" for i in ordinary), encoding="utf-8")
+    (folder / "config.yaml").write_text(json.dumps(_config(recipe, len(processor), data, lang)), encoding="utf-8")
+    timing = timed([peer_environment("eole") / "eole", "train", "-config", "config.yaml"], cwd=folder)
+    return timing, folder / "model"
+
+
+def steady_tokens_per_second(model: Path) -> tuple[float, float]:
+    """Real target tokens a second and an update, by Eole's own reports after the first."""
+    log = (model.parent / "log").read_text(encoding="utf-8")
+    reports = [(float(size), float(speed)) for size, speed in re.findall(r"bsz: *\d+/ *(\d+)/.*?/ *(\d+) tok/s", log)][
+        1:
+    ]
+    tokens = sum(size for size, _ in reports)
+    return tokens / sum(size / speed for size, speed in reports), tokens / len(reports)
+
+
+def translate_with_eole(model: Path, sources: Path) -> list[str]:
+    output = model.parent / "translations"
+    options = {"model_path": model, "src": sources, "output": output, "beam_size": 5, "batch_size": 64}
+    options |= {"self_attn_backend": "pytorch", "compute_dtype": "bf16" if NATIVE_BF16 else "fp32"}
+    flags = [word for name, value in options.items() for word in (f"--{name}", value)]
+    timed([peer_environment("eole") / "eole", "predict", *flags], cwd=model.parent)
+    return output.read_text(encoding="utf-8").removesuffix("\n").split("\n")
+
+
+def _config(recipe: EoleRecipe, vocab_size: int, data: Path, lang: str) -> dict:
+    source, target = source_and_target(lang)
+    validate_every = recipe.steps // recipe.validations if recipe.validations else 10**6
+    files = {
+        split: {"path_src": f"{data}/{split}.{source}", "path_tgt": f"{data}/{split}.{target}"}
+        for split in ("train", "valid")
+    }
+    return {
+        "seed": 1,
+        "log_file": "log",
+        "report_every": recipe.report_every,
+        "data": files,
+        "share_vocab": True,
+        "src_vocab": "vocab",
+        "src_vocab_size": vocab_size,
+        "vocab_size_multiple": 8,
+        "transforms": ["sentencepiece"],
+        "transforms_configs": {"sentencepiece": {"src_subword_model": "spm.model", "tgt_subword_model": "spm.model"}},
+        "model": {
+            "architecture": "transformer",
+            "encoder": {"layers": recipe.encoder_layers},
+            "decoder": {"layers": recipe.decoder_layers},
+            "hidden_size": recipe.width,
+            "heads": recipe.heads,
+            "transformer_ff": recipe.feed_forward,
+            "share_embeddings": True,
+            "share_decoder_embeddings": True,
+            "embeddings": {"word_vec_size": recipe.width, "position_encoding_type": "SinusoidalInterleaved"},
+        },
+        "training": {
+            "model_path": "model",
+            "compute_dtype": "bf16" if NATIVE_BF16 else "fp32",
+            "use_amp": NATIVE_BF16 and recipe.width < 512,  # pure bf16 is quicker for the base shape
+            "torch_compile": False,  # it makes Eole slower on a CPU
+            "self_attn_backend": "pytorch",
+            "log_attention_entropy": False,
+            "num_workers": 0,
+            "bucket_size": 32768,
+            "batch_type": "tokens",
+            "normalization": "tokens",
+            "batch_size": recipe.padded_batch,
+            "valid_batch_size": 2048,
+            "optim": "adam",
+            "adam_beta2": 0.98,
+            "max_grad_norm": 1.0,
+            "learning_rate": recipe.learning_rate,
+            "decay_method": "cosine",
+            "warmup_steps": recipe.warmup_steps,
+            "train_steps": recipe.steps,
+            "valid_steps": validate_every,
+            "save_checkpoint_steps": validate_every,
+            "param_init_method": "normal",
+            "param_init": 0.03,
+            "dropout": [recipe.dropout],
+            "attention_dropout": [recipe.attention_dropout],
+            "label_smoothing": 0.1,
+        },
+    }

@@ -1,0 +1,16 @@
+# Hanying's side of the throughput comparison, small shape. Eole gets the same shape, vocabulary, batch and dropout.
+#   hanying run benchmarks/small.yaml --corpus train.zh --valid valid.zh --test test.zh
+vocab:
+  size: 8000
+  joint: true
+model:
+  encoder_layers: 3
+  decoder_layers: 3
+  width: 256
+  heads: 4
+  feed_forward: 1024
+  dropout: 0.1
+train:
+  batch_tokens: 2000
+  token_dropout: 0
+  max_steps: 50

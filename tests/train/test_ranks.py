@@ -1,0 +1,121 @@
+"""Training on real processes: several ranks, several "machines", and kills at random moments."""
+
+import json
+import os
+import random
+import signal
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+import pytest
+
+from hanying.pipeline.store import Store
+from support.commands import as_flags, run_json
+from support.processes import finish, free_port, processes_using, start, wait_until
+from support.toy import TINY, toy_pairs, write_corpus
+from support.training import metric
+
+# The long form of the fault test: HANYING_TEST_KILLS=20
+KILLS = int(os.environ.get("HANYING_TEST_KILLS", 3))
+
+
+def accelerate(*flags, arguments, store):
+    common = ["--mixed_precision", "no", "--dynamo_backend", "no", "--main_process_ip", "127.0.0.1"]
+    return start("accelerate.commands.launch", *common, *flags, "-m", "hanying.train", *arguments, store=store)
+
+
+def test_two_ranks_and_two_machines_give_the_curve_of_one_process(tmp_path, toy_corpus):
+    valid = write_corpus(tmp_path / "valid.tsv", toy_pairs(1507)[1500:])
+    settings = [*TINY, "train.max_steps=40", "train.validate_every=20", "train.warmup_steps=20"]
+    arguments = ["--corpus", toy_corpus, "--valid", valid, *as_flags(settings)]
+    stores = {name: tmp_path / name for name in ("one", "ranks", "machines")}
+    port = free_port()
+    machines = [
+        accelerate(
+            *("--multi_gpu", "--num_processes", 2, "--num_machines", 2, "--machine_rank", rank),
+            *("--main_process_port", port),
+            arguments=arguments,
+            store=stores["machines"],
+        )
+        for rank in (0, 1)
+    ]
+    run = ["hanying", "run", *arguments, "--no-prefect", "--until", "train"]
+    ranks = start(*run, *as_flags(["train.processes=2", "train.micro_batch_tokens=40"]), store=stores["ranks"])
+    for process in (start(*run, store=stores["one"]), ranks, *machines):
+        finish(process)
+
+    (one,) = Store(stores["one"]).versions("train")
+    for name in ("ranks", "machines"):
+        store = Store(stores[name])
+        assert sorted(version.stage for version in store.versions()) == [
+            "clean",
+            "download",
+            "encode",
+            "train",
+            "vocab",
+        ]
+        (other,) = store.versions("train")
+        assert (other.id, other.manifest.figures["processes"]) == (one.id, 2)
+        for curve in ("loss", "learning_rate", "gradient_norm", "valid_loss", "valid_bleu"):
+            assert metric(other.path, curve) == pytest.approx(metric(one.path, curve), rel=2e-3)
+    later = run_json(*arguments, "--until", "train", store=stores["machines"])
+    assert later["stages"]["train"]["cached"]
+
+
+def test_a_launch_that_starts_too_few_ranks_is_refused(toy_store, toy_corpus):
+    arguments = ["--corpus", toy_corpus, *as_flags([*TINY, "seed=2"])]
+    launch = accelerate("--cpu", "--num_processes", 2, "--num_machines", 1, arguments=arguments, store=toy_store.root)
+    _, errors = finish(launch, check=False)
+    assert launch.returncode != 0
+    assert "2 processes were asked for, but 1 joined" in errors
+
+
+def newest_step(store):
+    return max((int(path.name[5:]) for path in store.root.glob("train/*.partial/checkpoints/step-*")), default=0)
+
+
+def test_kills_at_random_moments_leave_no_process_and_change_no_bit(toy_store, toy_corpus, tmp_path):
+    settings = [*TINY, "model.dropout=0.1", "train.processes=2", "train.checkpoint_every=3", "train.validate_every=17"]
+    settings += [f"train.max_steps={40 * KILLS}", "train.patience=none"]
+    run = ["hanying", "run", "--corpus", toy_corpus, *as_flags(settings), "--no-prefect", "--json", "--until", "train"]
+    unbroken = start(*run, store=tmp_path / "unbroken")
+    chance = random.Random(0)
+    for kill in range(KILLS):
+        before, parent = newest_step(toy_store), start(*run, store=toy_store.root)
+        wait_until(lambda before=before: newest_step(toy_store) > before)
+        (launcher,) = [child for child in psutil.Process(parent.pid).children() if child.children()]
+        victim = (chance.choice(launcher.children()), launcher, parent)[kill % 3]
+        if kill % 2:
+            time.sleep(chance.uniform(0, 0.1))
+        else:
+            wait_until(lambda: any(toy_store.root.glob("train/*.partial/checkpoints/draft")), pause=0)
+        victim.kill()
+        _, errors = finish(parent, check=False)
+        assert parent.returncode != 0
+        assert victim is parent or "was killed" in errors
+        assert kill == 0 or "resuming from step" in errors
+        wait_until(lambda: not processes_using(toy_store.root), seconds=40, pause=0.2)
+        assert len(toy_store.versions("train")) == 1
+
+    resumed, unbroken = (
+        json.loads(finish(p)[0])["stages"]["train"] for p in (start(*run, store=toy_store.root), unbroken)
+    )
+    assert resumed["resumed_from"] > 0
+    weights = [Path(stage["path"], "model", "model.safetensors").read_bytes() for stage in (resumed, unbroken)]
+    assert weights[0] == weights[1]
+
+
+def test_ctrl_c_saves_two_ranks_and_one_rank_resumes_to_the_time_limit(toy_store, toy_corpus):
+    settings = [*TINY, "train.max_steps=none", "train.max_minutes=0.05", "train.batch_tokens=1", "train.patience=none"]
+    arguments = ["--corpus", toy_corpus, "--until", "train", *as_flags(settings)]
+    parent = start("hanying", "run", *arguments, "--no-prefect", "--set", "train.processes=2", store=toy_store.root)
+    wait_until(lambda: any(file.stat().st_size for file in toy_store.root.glob("train/*.partial/metrics.jsonl")))
+    with suppress(ProcessLookupError):
+        parent.send_signal(signal.SIGINT)
+    _, errors = finish(parent, check=False)
+    assert f"saved at step {newest_step(toy_store)}" in errors
+    assert not processes_using(toy_store.root)
+    saved = newest_step(toy_store)
+    assert run_json(*arguments, store=toy_store.root)["stages"]["train"]["resumed_from"] == saved > 0
