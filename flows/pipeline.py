@@ -13,8 +13,10 @@ from hanying.flows.reporting import TAG, reported
 from hanying.flows.servers import any_server
 from hanying.flows.setup import Setup
 from hanying.flows.stages import run_as_flow
+from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.graph import STAGES
 from hanying.pipeline.run import RunResult, run_pipeline
+from hanying.pipeline.store import Store
 from hanying.pipeline.store.claims import NameBusyError, claim_name
 from hanying.pipeline.store.gc import collect_garbage
 
@@ -31,7 +33,8 @@ def pipeline(
     rerun: StageName | None = None,
     setup: Setup,
 ) -> State:
-    """
+    """Run the stages in order.
+
     Args:
         overrides: Settings for this run only, as KEY=VALUE.
         until: Stop after this stage.
@@ -51,12 +54,19 @@ def _run(setup: Setup, until: str | None, rerun: str | None) -> State:
         return Completed(name="Skipped", message=str(error))
     show_run(config, result, list(result.stages))
     if deployed and config.schedule.keep and until is None:
-        used = [outcome.artifact for outcome in result.stages.values()]
-        for item in collect_garbage(store, config.schedule.keep, delete=True, name=config.name, spare=used):
-            log.info("gc: deleted %s/%s", item.path.parent.name, item.path.name)
+        _delete_old_versions(store, config.name, config.schedule.keep, result)
     built = [name for name, outcome in result.stages.items() if not outcome.cached]
     work = f"Built {', '.join(built)}." if built else "Nothing to build."
     return Completed(message=f"{work} {result.promotion.describe()}" if result.promotion else work, data=result)
+
+
+def _delete_old_versions(store: Store, name: str, keep: int, result: RunResult) -> None:
+    used = [outcome.artifact for outcome in result.stages.values()]
+    try:
+        for item in collect_garbage(store, keep, delete=True, name=name, spare=used):
+            log.info("gc: deleted %s/%s", item.path.parent.name, item.path.name)
+    except (HanyingError, OSError) as error:  # the night's model is no worse for it
+        log.warning("%s", error)
 
 
 def run_by_hand(setup: Setup, until: str | None, rerun: str | None) -> RunResult:

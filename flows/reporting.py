@@ -25,6 +25,8 @@ def reported(work: Callable[[], State], progress_bars: bool = True) -> State:
     log = logging.getLogger("hanying")
     log.setLevel(logging.INFO)
     log.propagate = False  # a worker's console gets each line from the run's logger
+    for name in ("prefect.flow_runs", "prefect.task_runs"):
+        logging.getLogger(name).addFilter(_is_no_traceback_of_a_mistake)
     relay = _Relay(_ProgressBars() if progress_bars else None)
     log.addHandler(relay)
     try:
@@ -36,6 +38,10 @@ def reported(work: Callable[[], State], progress_bars: bool = True) -> State:
     finally:
         log.removeHandler(relay)
         relay.close()
+
+
+def _is_no_traceback_of_a_mistake(record: logging.LogRecord) -> bool:
+    return not (record.exc_info and isinstance(record.exc_info[1], HanyingError))
 
 
 class _ProgressBars:

@@ -40,9 +40,9 @@ def run_as_flow(setup: Setup, job: Job, force: bool) -> Outcome:
     parameters = {"setup": setup.frozen_as(job.config).model_dump(), "inputs": inputs, "force": force}
     deployment = f"{stage_flow.name}/{this_deployment.name}"
     if job.stage.name not in TRAIN_POOL_STAGES or not _in_another_pool(deployment) or (job.current() and not force):
-        return stage_flow(**parameters, return_state=True).result()
+        return stage_flow.with_options(flow_run_name=job.stage.name)(**parameters, return_state=True).result()
     log.info("%s: waiting for a worker to run %s", job.stage.name, deployment)
-    child: Any = run_deployment(deployment, parameters=parameters, poll_interval=2)
+    child: Any = run_deployment(deployment, parameters=parameters, flow_run_name=job.stage.name, poll_interval=2)
     state = child.state
     if not state.is_completed():  # run_deployment does not raise
         raise HanyingError(f"{job.stage.name} ended as {state.name}: {state.message}")
@@ -129,7 +129,8 @@ def _stage_flow(stage: Stage) -> Flow:
         go_on: bool = False,
         setup: Setup,
     ) -> State:
-        """
+        """Run one stage.
+
         Args:
             settings: For this run only. A blank field keeps the config's value.
             overrides: Any other setting for this run, as KEY=VALUE.

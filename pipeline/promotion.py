@@ -32,6 +32,9 @@ class Decision:
     comparison: dict[str, Any] | None = None
 
 
+FIRST = Decision(won=True, reason="it was the first model of that name")
+
+
 @dataclass(frozen=True)
 class Promotion:
     """How things stand for a run's model."""
@@ -66,7 +69,7 @@ def consider_promotion(store: Store, config: Config, model: Artifact, clean: Art
         if current is not None and record.is_file():
             return Promotion(config.name, model, current, Decision(**read_json(record)))
         if current is None:
-            decision = Decision(won=True, reason="it is the first model of that name")
+            decision = FIRST
         elif current == model:
             decision = Decision(won=True, reason="it was chosen by hand")
         else:
@@ -79,7 +82,7 @@ def promote_if_first(store: Store, config: Config, model: Artifact) -> bool:
     """For a node that only trains: a later `hanying run` judges a model that is not the first."""
     with _lock(store, config.name, config.lang):
         if promoted(store, config.name, config.lang) is None:
-            _carry_out(store, config, model, Decision(won=True, reason="it is the first model of that name"))
+            _carry_out(store, config, model, FIRST)
         return promoted(store, config.name, config.lang) == model
 
 

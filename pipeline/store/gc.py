@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.files import files_under
 from hanying.pipeline.graph import STAGES
 from hanying.pipeline.store.artifact import Artifact
@@ -34,7 +35,9 @@ def collect_garbage(
     With `name`, only that name's versions count as garbage.
     """
     with claims_lock(store):  # so no run can take up a version between the choice and its removal
-        versions = readable(store)
+        listed, versions = store.versions(), readable(store)
+        if damaged := set(listed) - set(versions):
+            raise HanyingError(f"gc cannot tell what {damaged.pop().path} needs. See `hanying verify`.")
         unfinished = [folder for stage in STAGES for folder in (store.root / stage).glob("*.partial")]
         running = [folder for folder in unfinished if is_held(store.key_lock(folder.parent.name, folder.name))]
         roots = [*spare, *_newest(store, versions, keep), *_promoted(store), *_in_use(store, versions, running)]

@@ -2,15 +2,18 @@
 
 from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.languages import DIRECTIONS, Direction
-from hanying.pipeline.store.artifact import MANIFEST, Artifact
+from hanying.pipeline.store.artifact import Artifact
 from hanying.pipeline.store.folders import Store
 from hanying.pipeline.store.names import default_name, promoted
 
 
 def stored(store: Store, stage: str, artifact_id: str | None) -> Artifact | None:
-    """The version with this id, unless it has been deleted."""
-    path = store.root / stage / str(artifact_id)
-    return Artifact(path) if (path / MANIFEST).is_file() else None
+    """The version with this id, unless it has been deleted or its manifest cannot be read."""
+    version = Artifact(store.root / stage / str(artifact_id))
+    try:
+        return version if version.manifest else None
+    except HanyingError:
+        return None
 
 
 def lineage(store: Store, artifact: Artifact) -> dict[str, Artifact]:
@@ -42,14 +45,7 @@ def built_from(store: Store, model: Artifact, stage: str) -> list[Artifact]:
 
 def readable(store: Store, stage: str = "*") -> list[Artifact]:
     """The versions whose manifest can be read. `verify` reports the others."""
-    versions = []
-    for version in store.versions(stage):
-        try:
-            version.manifest  # noqa: B018
-        except HanyingError:
-            continue
-        versions.append(version)
-    return versions
+    return [found for version in store.versions(stage) if (found := stored(store, version.stage, version.id))]
 
 
 def direction_of(store: Store, artifact: Artifact) -> Direction | None:

@@ -1,0 +1,45 @@
+"""Running Hanying inside the test's process, and making further models without training."""
+
+import shutil
+import sys
+
+import pytest
+import torch
+
+from hanying import cli
+from hanying.pipeline.bundle import load_transformer, save_weights
+from hanying.pipeline.config.load import load_config
+from hanying.pipeline.run import run_here, run_pipeline
+from support.toy import TINY
+
+
+def run_with_copied_model(store, corpus, original, *settings, noise=0.0, parent=None, **options):
+    """A real run, but that a new model is a copy of `original` with noise added to its weights."""
+
+    def run_job(job, force):
+        if job.stage.name == "train" and not job.current():
+            out = shutil.copytree(original.path, store.partial("train", job.key))
+            model, random = load_transformer(out / "model"), torch.Generator().manual_seed(job.config.seed)
+            for parameter in model.parameters():
+                parameter += noise * torch.randn(parameter.shape, generator=random)
+            save_weights(model, out / "model")
+            job.publish(original.manifest.figures | {"parent": parent and parent.id}, seconds=0)
+        return run_here(job, force)
+
+    config = load_config(corpus=[str(corpus)], overrides=[*TINY, "name=toy", *settings])
+    return run_pipeline(config, store, run_job=run_job, **options)
+
+
+@pytest.fixture
+def command(toy_store, monkeypatch, capsys):
+    """A `hanying` command on the toy store. It returns what was printed, and raises a HanyingError as it is."""
+    monkeypatch.setenv("HANYING_ARTIFACTS", str(toy_store.root))
+    monkeypatch.setattr(cli, "run_command", lambda run: run())
+
+    def command(*args):
+        monkeypatch.setattr(sys, "argv", ["hanying", *map(str, args)])
+        capsys.readouterr()
+        cli.main()
+        return capsys.readouterr().out
+
+    return command
