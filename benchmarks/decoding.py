@@ -1,0 +1,159 @@
+"""Translation speed, from raw text to text, beside Eole and CTranslate2 on a model of the same shape.
+
+    python benchmarks/decoding.py --eole-model EOLE_RUN --model MODEL
+
+Each peer is tried at several settings, and its best throughput and its best latency count. Eole's int8 is not among
+them, because 0.6.4 raises an error on it. Without --eole-model, only Hanying's engines are measured.
+"""
+
+import argparse
+import json
+import re
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import timeit
+from pathlib import Path
+
+import torch
+from peers import peer_environment
+
+from hanying.model.shape import Shape
+from hanying.model.tokens import Tokens
+from hanying.model.transformer import Transformer
+from hanying.pipeline.export.stage import export_model
+from hanying.pipeline.readers.text import read_lines
+from hanying.pipeline.scoring import bleu
+from hanying.pipeline.translate.engine import cpu_workers
+from hanying.pipeline.translate.translator import find_model
+
+HERE = Path(__file__).resolve().parent
+EXPORTS = {
+    "ONNX": ("onnx", False),
+    "CTranslate2 float32": ("ctranslate2", False),
+    "CTranslate2 int8": ("ctranslate2", True),
+}
+RIVALS = {
+    "Hanying PyTorch": "Eole",
+    "Hanying CTranslate2 float32": "Eole on CTranslate2 float32",
+    "Hanying CTranslate2 int8": "Eole on CTranslate2 int8",
+}
+
+
+def parse_arguments():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--model", required=True, help="a zh2en model")
+    parser.add_argument("--eole-model", type=Path, help="a trained Eole model's folder")
+    parser.add_argument("--data", type=Path, default=HERE.parents[1] / "shared" / "data")
+    parser.add_argument("--sentences", type=int, default=1000, help="from the Tatoeba test set")
+    parser.add_argument("--long-sentences", type=int, default=100, help="from NTREX")
+    parser.add_argument("--singles", type=int, default=31, help="sentences to time one by one")
+    parser.add_argument("--repeats", type=int, default=2, help="the quickest counts")
+    parser.add_argument("--beams", type=int, nargs="+", default=[1, 5])
+    parser.add_argument("--batches", type=int, nargs="+", default=[32, 64, 256], help="the peers' batch sizes to try")
+    parser.add_argument("--only", default="", help="measure only the systems whose names match this pattern")
+    return parser.parse_args()
+
+
+def hanying_systems(bundle, work, only):
+    folders = {"Hanying PyTorch": bundle}
+    for name, (kind, int8) in EXPORTS.items():
+        if re.search(only, f"Hanying {name}"):
+            folders[f"Hanying {name}"] = work / name
+            export_model(bundle, kind, int8, work / name)
+    return {name: (sys.executable, "hanying", folder, [{}]) for name, folder in folders.items()}
+
+
+def peer_systems(model, work, batches):
+    python, cores, converted = peer_environment("eole") / "python", cpu_workers(), work / "eole-ctranslate2"
+    convert = [python, "-m", "ctranslate2.converters.eole_ct2", "--model_path", model, "--output_dir", converted]
+    subprocess.run(convert, check=True, capture_output=True)
+    shutil.copy(model / "spm.model", converted)
+    precisions = ["fp32", "bf16"] if torch.cpu._is_avx512_bf16_supported() else ["fp32"]
+    settings = [{"precision": one, "batch": size, "threads": cores} for one in precisions for size in batches]
+    systems = {"Eole": (python, "eole", model, [*settings, {**settings[-1], "threads": 1}])}
+    for precision in ("float32", "int8"):
+        settings = [{"precision": precision, "batch": size, "workers": cores, "threads": 1} for size in batches]
+        settings.append({**settings[-1], "workers": 1, "threads": cores})
+        systems[f"Eole on CTranslate2 {precision}"] = (python, "ctranslate2", converted, settings)
+    return systems
+
+
+def measure(system, work, **job):
+    python, kind, model, settings = system
+    job_file, result_file = work / "job.json", work / "result.json"
+    job_file.write_text(json.dumps({"system": kind, "model": str(model), "settings": settings, **job}), "utf-8")
+    done = subprocess.run(
+        [python, HERE / "decoding_worker.py", job_file, result_file], capture_output=True, check=False
+    )
+    if done.returncode:
+        sys.exit(done.stderr.decode(errors="replace"))
+    results = json.loads(result_file.read_bytes())
+    best, setting = max(zip(results, settings, strict=True), key=lambda pair: pair[0]["per_second"])
+    return {**best, "latency_ms": min(result["latency_ms"] for result in results), "setting": setting}
+
+
+def print_table(title, results, references):
+    print(f"\n{title}\n\n| System | Sentences/s | One sentence, ms | Words out | BLEU | As PyTorch | Best setting |")
+    print("|---" * 7 + "|")
+    pytorch = results.get("Hanying PyTorch", {}).get("translations")
+    for name, result in results.items():
+        texts = result["translations"]
+        same = f"{statistics.mean(map(str.__eq__, texts, pytorch)):.1%}" if pytorch and "Hanying" in name else ""
+        setting = ", ".join(f"{key} {value}" for key, value in result["setting"].items())
+        print(
+            f"| {name} | {result['per_second']:,.1f} | {result['latency_ms']:.1f} | {len(' '.join(texts).split()):,} "
+            f"| {bleu(texts, [references], 'en'):.2f} | {same} | {setting} |"
+        )
+    print()
+    for ours, theirs in RIVALS.items():
+        if ours in results and theirs in results:
+            speed, latency = (results[ours][key] / results[theirs][key] for key in ("per_second", "latency_ms"))
+            print(f"{ours}: {speed:.2f}x the throughput of {theirs}, and {latency:.2f}x its latency", flush=True)
+
+
+def cold_start(folder):
+    started = time.perf_counter()
+    command = [sys.executable, "-m", "hanying", "translate", "--model", folder, "--src", "我今天很忙。"]
+    subprocess.run(command, check=True, capture_output=True)
+    return time.perf_counter() - started
+
+
+@torch.inference_mode()
+def teaching_forward_ms():
+    model = Transformer(Shape(4004, 4004, 2, 2, norm="post", max_length=64, share_embeddings=True)).eval()
+    source, target = (Tokens.padded(torch.randint(4, 4004, (1, 12))) for _ in range(2))
+    return 1000 * statistics.median(timeit.repeat(lambda: model(source, target), number=1, repeat=21))
+
+
+def main():
+    args = parse_arguments()
+    sets = {
+        "Tatoeba test": (args.sentences, "tatoeba/split/test.zh", "tatoeba/split/test.en"),
+        "NTREX": (args.long_sentences, "ntrex/newstest2019-ref.zho-CN.txt", "ntrex/newstest2019-src.eng.txt"),
+    }
+    with tempfile.TemporaryDirectory() as scratch:
+        work = Path(scratch)
+        systems = hanying_systems(find_model(args.model, "zh2en"), work, args.only)
+        if args.eole_model:
+            systems |= peer_systems(args.eole_model.resolve(), work, args.batches)
+        systems = {name: system for name, system in systems.items() if re.search(args.only, name)}
+        for title, (count, *files) in sets.items():
+            sentences, references = (read_lines(args.data / file)[:count] for file in files)
+            singles = args.singles if title != "NTREX" else 1 + args.singles // 4
+            for beam in args.beams if count else ():
+                job = {"beam": beam, "sentences": sentences, "singles": singles, "repeats": args.repeats}
+                results = {name: measure(system, work, **job) for name, system in systems.items()}
+                print_table(f"{title}, {len(sentences):,} sentences, beam {beam}", results, references)
+        print()
+        for name, (_, kind, folder, _) in systems.items():
+            if kind == "hanying":
+                print(f"{name}: cold start in {statistics.median(cold_start(folder) for _ in range(3)):.2f} s")
+    print(f"A forward pass of the teaching shape on one sentence: {teaching_forward_ms():.1f} ms")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,80 @@
+"""Times one system for decoding.py, in that system's own environment: a JSON job in, a JSON result out."""
+
+import json
+import statistics
+import sys
+import time
+from pathlib import Path
+
+
+def load_hanying(model, beam, **_):
+    from hanying import Translator
+
+    return Translator(model, beam=beam).translate_batch
+
+
+def load_eole(model, beam, precision, batch, threads):
+    import torch
+    from eole.config.run import PredictConfig
+    from eole.inference_engine import InferenceEnginePY
+
+    torch.set_num_threads(threads)
+    config = PredictConfig(
+        model_path=model,
+        src="unused",
+        beam_size=beam,
+        top_k=1 if beam == 1 else 0,
+        batch_size=batch,
+        compute_dtype=precision,
+        self_attn_backend="pytorch",
+        seed=1,
+    )
+    engine = InferenceEnginePY(config)
+    return lambda texts: [best[0] for best in engine.infer_list(texts)[2]]
+
+
+def load_ctranslate2(model, beam, precision, batch, workers, threads):
+    import ctranslate2
+    import sentencepiece
+
+    pieces = sentencepiece.SentencePieceProcessor(model_file=str(Path(model) / "spm.model"))
+    translator = ctranslate2.Translator(model, compute_type=precision, inter_threads=workers, intra_threads=threads)
+
+    def translate(texts):
+        sources = pieces.encode(texts, out_type=str, num_threads=1)
+        limit = min(3 * max(map(len, sources)) + 10, 255)  # as Hanying stops a model that repeats itself
+        results = translator.translate_batch(sources, beam_size=beam, max_batch_size=batch, max_decoding_length=limit)
+        return [pieces.decode(result.hypotheses[0]) for result in results]
+
+    return translate
+
+
+def timed(function, argument):
+    started = time.perf_counter()
+    result = function(argument)
+    return time.perf_counter() - started, result
+
+
+def measure(translate, sentences, singles, repeats):
+    translate(sentences[:16])
+    seconds, translations = min(timed(translate, sentences) for _ in range(repeats))
+    latencies = [timed(translate, [sentence])[0] for sentence in sentences[:singles]]
+    return {
+        "per_second": len(sentences) / seconds,
+        "latency_ms": 1000 * statistics.median(latencies),
+        "translations": translations,
+    }
+
+
+def main():
+    job = json.loads(Path(sys.argv[1]).read_bytes())
+    load = {"hanying": load_hanying, "eole": load_eole, "ctranslate2": load_ctranslate2}[job["system"]]
+    results = [
+        measure(load(job["model"], job["beam"], **setting), job["sentences"], job["singles"], job["repeats"])
+        for setting in job["settings"]
+    ]
+    Path(sys.argv[2]).write_text(json.dumps(results), encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,99 @@
+import itertools
+from functools import partial
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hanying.model.decoding import CachedDecoder, translate_ids
+from hanying.model.search import LENGTH_PENALTY, Search, batches_by_length, length_limit, search_batch, take_top
+from hanying.model.shape import EOS, PAD, SOS, UNK, Shape
+from hanying.model.tokens import Tokens
+from hanying.model.transformer import Transformer
+
+SOURCES = [[5, 6, 7], [8], [4, 9, 9, 10, 11, 6, 5, 4], [7, 7]]
+
+
+def random_model(target_vocab=12, **options):
+    torch.manual_seed(3)
+    return Transformer(Shape(12, target_vocab, 2, 2, 16, 2, 32, tie_output=False, **options)).eval()
+
+
+@torch.no_grad()
+def uncached(model, source, target):
+    """The log-probabilities after SOS and after each target token, from one whole pass."""
+    return model(Tokens.padded(torch.tensor([[*source, EOS]])), Tokens.padded(torch.tensor([[SOS, *target]])))
+
+
+def rescore(model, source, ids):
+    chosen = [*ids, EOS][: length_limit(len(source), model.shape.max_length)]
+    return uncached(model, source, ids)[range(len(chosen)), chosen].sum().item() / len(chosen) ** LENGTH_PENALTY
+
+
+def search(model, sources, **settings):
+    return search_batch(partial(CachedDecoder, model), sources, Search(**settings), model.shape.max_length)
+
+
+@pytest.mark.parametrize("norm", ["pre", "post"])
+def test_cached_greedy_search_matches_uncached(norm):
+    model = random_model(norm=norm)
+    for source, found in zip(SOURCES, translate_ids(model, SOURCES), strict=True):
+        expected = []
+        while len(expected) < 3 * len(source) + 10:
+            row = uncached(model, source, expected)[-1]
+            row[[PAD, SOS, UNK] if expected else [PAD, SOS, UNK, EOS]] = -torch.inf
+            if row.argmax() == EOS:
+                break
+            expected.append(int(row.argmax()))
+        assert found == expected
+
+
+@pytest.mark.parametrize("beam", [1, 4])
+def test_padding_and_company_change_nothing(beam):
+    model = random_model()
+    assert translate_ids(model, SOURCES, beam) == [translate_ids(model, [source], beam)[0] for source in SOURCES]
+
+
+def test_beam_scores_are_the_models_own():
+    model = random_model()
+    for source, found in zip(SOURCES, search(model, SOURCES, beam=4, n_best=4), strict=True):
+        scores = [hypothesis.score for hypothesis in found]
+        assert len({tuple(hypothesis.ids) for hypothesis in found}) == 4
+        assert scores == sorted(scores, reverse=True)
+        assert scores == pytest.approx([rescore(model, source, hypothesis.ids) for hypothesis in found], abs=1e-4)
+
+
+def test_a_beam_wider_than_the_vocabulary_finds_the_best_of_all_translations():
+    model = random_model(target_vocab=7, max_length=4)
+    everything = [list(ids) for length in (1, 2, 3) for ids in itertools.product((4, 5, 6), repeat=length)]
+    (found,) = search(model, [[5, 6]], beam=64, n_best=len(everything))
+    assert [hypothesis.ids for hypothesis in found] == sorted(everything, key=lambda ids: -rescore(model, [5, 6], ids))
+
+
+def test_a_beam_of_one_is_greedy():
+    model = random_model()
+    assert [best[0].ids for best in search(model, SOURCES, scored=True)] == translate_ids(model, SOURCES)
+
+
+def test_validation_survives_odd_sources_and_weights():
+    model = random_model(max_length=8)
+    assert translate_ids(model, []) == []
+    assert all(1 <= len(ids) <= 7 for ids in translate_ids(model, [[], [5] * 50], beam=2))
+    model.generator.linear.weight.data.fill_(torch.nan)
+    assert translate_ids(model, [[5]], beam=2) == [[]]
+
+
+def test_take_top_matches_a_sort():
+    values = np.random.default_rng(0).normal(size=(9, 50)).astype(np.float32)
+    columns, top = take_top(values.copy(), 6, [0, 1])
+    assert (columns == 2 + np.argsort(-values[:, 2:])[:, :6]).all()
+    assert (top == np.take_along_axis(values, columns, axis=1)).all()
+
+
+@given(st.lists(st.integers(0, 40)), st.integers(0, 200))
+def test_batches_hold_each_source_once_within_the_budget(lengths, tokens):
+    batches = batches_by_length([[5] * length for length in lengths], tokens)
+    assert sorted(itertools.chain(*batches)) == list(range(len(lengths)))
+    assert all(len(batch) == 1 or len(batch) * (max(lengths[i] for i in batch) + 1) <= tokens for batch in batches)
