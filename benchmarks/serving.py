@@ -7,7 +7,7 @@ run on the same cores as the server, so their work counts against it.
 """
 
 import argparse
-import http.client
+import asyncio
 import json
 import re
 import statistics
@@ -16,12 +16,14 @@ import sys
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import cycle
 from pathlib import Path
 
 from hanying import Translator
+
+REQUEST_HEAD = "POST /translate HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Type: application/json\r\n"
 
 
 @dataclass
@@ -47,21 +49,33 @@ def running_server(model: Path, beam: int) -> Iterator[int]:
             server.terminate()
 
 
-def client(port: int, languages: dict[str, str], cases: list[tuple[str, str]], deadline: float) -> Tally:
+async def client(port: int, languages: dict[str, str], cases: list[tuple[str, str]], deadline: float) -> Tally:
+    """Speaks HTTP over one bare connection, since a client library would take as much CPU as the server's does."""
     tally = Tally()
-    with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=30)) as connection:
-        for sentence, expected in cycle(cases):
-            if (started := time.perf_counter()) > deadline:
-                break
-            try:
-                body = json.dumps({"q": sentence, **languages}).encode()
-                connection.request("POST", "/translate", body, {"Content-Type": "application/json"})
-                tally.wrong += json.load(connection.getresponse())["translatedText"] != expected
-                tally.latencies.append(time.perf_counter() - started)
-            except (OSError, http.client.HTTPException, KeyError):
-                tally.failed += 1
-                connection.close()
+    reader, writer = await asyncio.open_connection("127.0.0.1", port)
+    for sentence, expected in cycle(cases):
+        if (started := time.perf_counter()) > deadline:
+            break
+        body = json.dumps({"q": sentence, **languages})
+        writer.write(f"{REQUEST_HEAD}Content-Length: {len(body)}\r\n\r\n{body}".encode())
+        async with asyncio.timeout(30):  # a request that hangs, or a lost connection, ends the benchmark
+            head = await reader.readuntil(b"\r\n\r\n")
+            answer = json.loads(await reader.readexactly(int(re.search(rb"content-length: (\d+)", head)[1])))
+        if head.startswith(b"HTTP/1.1 200"):
+            tally.wrong += answer["translatedText"] != expected
+            tally.latencies.append(time.perf_counter() - started)
+        else:
+            tally.failed += 1
+            print(answer["error"], file=sys.stderr)
+    writer.close()
     return tally
+
+
+async def load(
+    port: int, languages: dict[str, str], shares: list[list[tuple[str, str]]], seconds: float
+) -> list[Tally]:
+    deadline = time.perf_counter() + seconds
+    return await asyncio.gather(*(client(port, languages, share, deadline) for share in shares))
 
 
 def batch_throughput(translator: Translator, sentences: list[str], repeats: int) -> tuple[list[str], float]:
@@ -94,11 +108,11 @@ def main() -> None:
     expected, batch_rate = batch_throughput(translator, sentences, args.repeats)
     cases = list(zip(sentences, expected, strict=True))
     languages = {"source": translator.source, "target": translator.target}
+    shares = [cases[index :: args.clients] for index in range(args.clients)]
 
-    with running_server(translator.folder, args.beam) as port, ThreadPoolExecutor(args.clients) as clients:
+    with running_server(translator.folder, args.beam) as port:
         started = time.perf_counter()
-        deadline, shares = started + args.seconds, (cases[index :: args.clients] for index in range(args.clients))
-        tallies = list(clients.map(lambda share: client(port, languages, share, deadline), shares))
+        tallies = asyncio.run(load(port, languages, shares, args.seconds))
         seconds = time.perf_counter() - started
 
     latencies = [latency for tally in tallies for latency in tally.latencies]

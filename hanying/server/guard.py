@@ -27,7 +27,8 @@ class HostGuard:
 
     def _allows(self, headers: Headers) -> bool:
         try:
-            host, origin = urlsplit(f"//{headers.get('host', '')}"), urlsplit(headers.get("origin", "//localhost"))
+            host = urlsplit(f"//{headers.get('host', '')}")
+            origin = urlsplit(headers["origin"]) if "origin" in headers else host
         except ValueError:
             return False
         is_extension = origin.scheme.endswith("-extension")  # which the user installed, unlike a site
