@@ -5,11 +5,13 @@ reader's `problem`. Where a measure is costly, a cheap test first picks the rows
 """
 
 import re
+import string
 from collections.abc import Callable
 
 import polars as pl
 
 from hanying.pipeline.clean.numbers import numbers_conflict
+from hanying.pipeline.clean.text import count_bytes
 from hanying.pipeline.config.clean import CleanConfig
 from hanying.pipeline.normalise.step import CODE_SPAN
 
@@ -32,6 +34,9 @@ HTML_TAG = (
     "(?i)</[a-z][a-z0-9:]*>|<[a-z][a-z0-9:]* [^<>]*=[\"'][^<>]*>|<!--|<!doctype"
     "|<(?:a|b|i|u|p|br|hr|em|strong|div|span|img|h[1-6]|li|ul|ol|table|tr|td|html|body)(?: [^<>]*=[^<>]*| ?/)?>"
 )
+HAN_FIRST_BYTES = bytes(range(0xE4, 0xEA))  # of U+4000 to U+9FFF
+ASCII_LETTERS = string.ascii_letters.encode()
+OTHER_LETTER = r"[\p{L}--[A-Za-z\p{Han}]]"
 JAPANESE_OR_KOREAN = r"[\p{Hiragana}\p{Katakana}\p{Hangul}]"
 MOST_FOREIGN_SHARE = 0.25
 RATIO_SLACK = 8  # letters added to both sides, since short sentences vary most
@@ -46,12 +51,18 @@ def empty(pairs: pl.DataFrame, config: CleanConfig) -> Verdict:
     return (ZH == "") | (EN == "")
 
 
+def untranslated(pairs: pl.DataFrame, config: CleanConfig) -> Verdict:
+    return pl.col("zh_key") == pl.col("en_key")
+
+
 def too_long(pairs: pl.DataFrame, config: CleanConfig) -> Verdict:
-    spaces = _where(EN.str.len_bytes() > 2 * config.max_en_words, EN).str.count_matches(" ", literal=True)
-    long_word = _where(EN.str.len_bytes() > config.max_word_characters, EN).str.contains(
-        f"[!-~]{{{config.max_word_characters + 1}}}"
+    en, most_words, longest_word = pairs["en"], config.max_en_words, config.max_word_characters
+    size = en.str.len_bytes()
+    return (
+        (pairs["zh"].str.len_chars() > config.max_zh_characters)
+        | _among(en, size > 2 * most_words, lambda own: own.str.count_matches(" ", literal=True) >= most_words)
+        | _among(en, size > longest_word, lambda own: own.str.contains(f"[!-~]{{{longest_word + 1}}}"))
     )
-    return (ZH.str.len_chars() > config.max_zh_characters) | (spaces >= config.max_en_words) | long_word
 
 
 def mojibake(pairs: pl.DataFrame, config: CleanConfig) -> Verdict:
@@ -59,31 +70,34 @@ def mojibake(pairs: pl.DataFrame, config: CleanConfig) -> Verdict:
 
 
 def markup(pairs: pl.DataFrame, config: CleanConfig) -> Verdict:
-    def has_tag(side: pl.Expr) -> pl.Expr:
-        return _where(side.str.contains("<", literal=True), side).str.replace_all(CODE_SPAN, "").str.contains(HTML_TAG)
+    def has_tag(texts: pl.Series) -> pl.Series:
+        return texts.str.contains(HTML_TAG)
 
-    return has_tag(ZH) | has_tag(EN)
-
-
-def untranslated(pairs: pl.DataFrame, config: CleanConfig) -> Verdict:
-    return pl.col("zh_key") == pl.col("en_key")
+    zh, en = (
+        _among(texts, has_tag(texts), lambda own: has_tag(own.str.replace_all(CODE_SPAN, "")))
+        for texts in pairs.select(ZH, EN)
+    )
+    return zh | en
 
 
 def wrong_script(pairs: pl.DataFrame, config: CleanConfig) -> Verdict:
-    def foreign_letters(side: pl.Expr, script: str) -> pl.Expr:
-        return _where(side.str.contains(rf"[\p{{L}}--{script}]"), side)
+    def little_han(texts: pl.Series) -> pl.Series:
+        han, latin = count_bytes(texts, HAN_FIRST_BYTES, ASCII_LETTERS)
+        return han < config.min_han_share * (han + latin + texts.str.count_matches(OTHER_LETTER))
 
-    def share(side: pl.Expr, script: str) -> pl.Expr:
-        letters = side.str.replace_all(CODE_SPAN, "").str.replace_all(r"\P{L}+", "")
-        return letters.str.replace_all(f"[^{script}]+", "").str.len_chars() / letters.str.len_chars()
+    def exceeds(texts: pl.Series, letter: str, share: float) -> pl.Series:
+        def measure(own: pl.Series) -> pl.Series:
+            return own.str.count_matches(letter) > share * own.str.count_matches(r"\p{L}")
 
-    han, latin = r"\p{Han}", r"\p{Latin}"
+        return _among(texts, texts.str.contains(letter), measure)
+
+    zh, en = pairs["zh"], pairs["en"]
     return (
-        ~ZH.str.contains(han)
-        | ~EN.str.contains("[A-Za-z0-9]")
-        | (share(foreign_letters(ZH, han), han) < config.min_han_share)
-        | (share(foreign_letters(EN, latin), latin) < config.min_latin_share)
-        | (share(_where(ZH.str.contains(JAPANESE_OR_KOREAN), ZH), JAPANESE_OR_KOREAN) > MOST_FOREIGN_SHARE)
+        ~zh.str.contains(r"\p{Han}")
+        | ~en.str.contains("[A-Za-z0-9]")
+        | _among(zh, little_han(zh), lambda own: little_han(own.str.replace_all(CODE_SPAN, "")))
+        | exceeds(zh, JAPANESE_OR_KOREAN, MOST_FOREIGN_SHARE)
+        | exceeds(en, r"[\p{L}--\p{Latin}]", 1 - config.min_latin_share)
     )
 
 
@@ -94,21 +108,22 @@ def length_ratio(pairs: pl.DataFrame, config: CleanConfig) -> Verdict:
 
 
 def repetition(pairs: pl.DataFrame, config: CleanConfig) -> Verdict:
-    def recurs(side: pl.Expr, probe_length: int) -> pl.Expr:
-        """A loop that makes up much of a text covers the point three fifths in, and what is there comes often."""
-        probe = side.str.slice(side.str.len_chars() * 3 // 5, probe_length)
-        return side.str.split(probe).list.len() > (config.max_repeats + 1) // 2
+    def recurs(texts: pl.Series, probe_length: int) -> pl.Series:
+        """A loop that fills much of a text covers the point three fifths in. Cut at what is there, pieces repeat."""
+        pieces = texts.str.split(texts.str.slice(texts.str.len_chars() * 3 // 5, probe_length))
+        equal = max(1, config.max_repeats // 2)
+        return _among(pieces, pieces.list.len() > equal + 1, lambda own: own.list.len() - own.list.n_unique() >= equal)
 
     def loops(zh: str, en: str) -> bool:
         fewer, more = sorted((_most_repeats(zh), _most_repeats(en + " ")))
         return more > config.max_repeats and (fewer < 3 or more > max(ENDLESS_REPEATS, config.max_repeats))
 
-    return _judge(pairs, recurs(ZH, 2) | recurs(EN, 6), loops)
+    return _judge(pairs, recurs(pairs["zh"], 2) | recurs(pairs["en"], 4), loops)
 
 
 def numbers(pairs: pl.DataFrame, config: CleanConfig) -> Verdict:
     both = ZH.str.contains("[0-9]") & EN.str.contains("[0-9]")
-    zh, en = (_where(both, side).str.extract_all("[0-9]+").list.sort() for side in (ZH, EN))
+    zh, en = (pl.when(both).then(side).str.extract_all("[0-9]+").list.sort() for side in (ZH, EN))
     return _judge(pairs, zh != en, numbers_conflict)
 
 
@@ -128,16 +143,19 @@ def first_reason(pairs: pl.DataFrame, config: CleanConfig) -> pl.Series:
     return reasons
 
 
-def _where(condition: pl.Expr, side: pl.Expr) -> pl.Expr:
-    """Null elsewhere, which string operations skip."""
-    return pl.when(condition).then(side)
+def _among(values: pl.Series, suspect: pl.Series, fails: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    """True for the suspects that fail."""
+    rows = suspect.arg_true()
+    return pl.repeat(False, len(values), eager=True).scatter(rows, fails(values.gather(rows)))
 
 
-def _judge(pairs: pl.DataFrame, suspect: pl.Expr, fails: Callable[[str, str], bool]) -> pl.Series:
+def _judge(pairs: pl.DataFrame, suspect: Verdict, fails: Callable[[str, str], bool]) -> pl.Series:
     """Put the suspects that no earlier rule rejected to a test written in Python."""
-    rows = pairs.select(suspect & ~pl.col("rejected")).to_series().arg_true()
-    verdicts = pl.Series([fails(*pair) for pair in pairs.select(ZH, EN)[rows].iter_rows()], dtype=pl.Boolean)
-    return pl.repeat(False, len(pairs), eager=True).scatter(rows, verdicts)
+
+    def test(own: pl.Series) -> pl.Series:
+        return pl.Series([fails(*pair) for pair in own.struct.unnest().iter_rows()], dtype=pl.Boolean)
+
+    return _among(pairs.select(ZH, EN).to_struct(), pairs.select(suspect).to_series() & ~pairs["rejected"], test)
 
 
 LOOP = re.compile(r"(.{1,40}?)\1{2,}")

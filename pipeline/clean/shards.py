@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
+import pyarrow
 
 from hanying.pipeline.clean.report import Tally, length_counts
 from hanying.pipeline.clean.rules import first_reason
-from hanying.pipeline.clean.text import exact_keys, match_keys, normalise_column
+from hanying.pipeline.clean.text import match_keys, normalise_column
 from hanying.pipeline.config.clean import CleanConfig
 from hanying.pipeline.languages import LANGUAGES, Language
 from hanying.pipeline.normalise import Settings
@@ -33,18 +34,24 @@ class Selection:
 def judge_shard(config: CleanConfig, settings: Settings, shard: Shard) -> pl.DataFrame:
     """Normalise and filter a shard, and return its part of the ledger."""
     read = pl.read_parquet(shard.as_read, columns=["zh", "en", "problem"], glob=False).rechunk()
-    zh, en = (normalise_column(read[language].clone(), language, settings) for language in LANGUAGES)
+    zh, en = (normalise_column(read[language], language, settings) for language in LANGUAGES)
     pl.DataFrame([zh, en]).write_ipc(shard.normalised, compression="uncompressed")
     keys = pl.DataFrame({"zh_key": match_keys(zh, "zh", settings), "en_key": match_keys(en, "en", settings)})
     pairs = keys.with_columns(zh, en, read["problem"], zh_read=read["zh"], en_read=read["en"])
-    return keys.with_columns(pair_key=exact_keys(zh + "\t" + en), reason=first_reason(pairs, config))
+    # Polars' own hash will do for duplicates, since it is compared only within this run.
+    return keys.with_columns(pair_key=pairs.select("zh", "en").hash_rows(), reason=first_reason(pairs, config))
 
 
 def write_selection(selection: Selection) -> dict[Language, list[int]]:
     """Write the file, and return its length histograms."""
-    pairs = pl.concat(pl.read_ipc(path.read_bytes())[rows] for path, rows in selection.parts)
+    pairs = pl.concat(_mapped(path)[rows] for path, rows in selection.parts)
     write_pairs(pairs, selection.path)
     return length_counts(pairs)
+
+
+def _mapped(path: Path) -> pl.DataFrame:
+    """Only the rows that are then taken are read from the disk."""
+    return pl.DataFrame(pyarrow.ipc.open_file(pyarrow.memory_map(str(path))).read_all())
 
 
 def write_rejected(folder: Path, judged: tuple[Shard, pl.Series]) -> Tally:

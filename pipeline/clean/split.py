@@ -70,7 +70,7 @@ def _lowest_hashes(ledger: pl.DataFrame, usable: pl.Series, parity: int, config:
     keys = ledger["zh_key"].gather(rows)
     lowest = keys.unique().bottom_k(config.max_pairs)
     rows = rows.filter(keys.is_in(lowest.implode()))
-    queue = ledger[rows].with_columns(row=rows).sort("zh_key", "pair_key", "row")
+    queue = ledger[rows].with_columns(row=rows).sort("zh_key", "en_key", "row")
     queue = queue.filter(pl.col("zh_key").is_first_distinct())
     return queue.filter(under(config.fraction) | (pl.int_range(pl.len()) < FEWEST_PAIRS))
 

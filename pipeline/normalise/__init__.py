@@ -17,7 +17,7 @@ MOST_ROUNDS = 8
 
 def normalise(texts: list[str], language: Language, settings: Settings) -> list[str]:
     """Each text as one trimmed line. Normalising the result changes nothing."""
-    steps = [(_search(step.trigger), step.rewrite) for step in _steps(language, settings)]
+    steps = [(_search(step.trigger), step.rewrite) for step in steps_for(language, settings)]
 
     def settle(text: str) -> str:
         text = text.encode(errors="ignore").decode()  # a terminal can deliver half a surrogate pair
@@ -33,12 +33,7 @@ def normalise(texts: list[str], language: Language, settings: Settings) -> list[
     return [settle(text) for text in texts]
 
 
-def trigger(language: Language, settings: Settings) -> str:
-    """A pattern that every text which `normalise` would change matches, so that bulk callers can skip the rest."""
-    return "|".join(step.trigger for step in _steps(language, settings))
-
-
-def _steps(language: Language, settings: Settings) -> list[Step]:
+def steps_for(language: Language, settings: Settings) -> list[Step]:
     chinese = language == "zh"
     optional = {
         "entities": [characters.ENTITIES],

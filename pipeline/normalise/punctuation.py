@@ -8,7 +8,10 @@ WIDE_MARKS = "，。！？；：、（）《》〈〉「」『』【】"  # thes
 SHARED_MARKS = "“”‘’…—·"  # English uses these too
 CLOSERS = "”’）》」』】"
 
-GAP = f"(?<=[{WIDE_MARKS}]) | (?=[{WIDE_MARKS}])|(?<=[{HAN}]) (?=[{HAN}{SHARED_MARKS}])|(?<=[{SHARED_MARKS}]) (?=[{HAN}])|(?<=[—…]) (?=[—…])"
+GAP = (
+    f" (?:(?<=[{WIDE_MARKS}] )|(?=[{WIDE_MARKS}])|(?<=[{HAN}] )(?=[{HAN}{SHARED_MARKS}])"
+    f"|(?<=[{SHARED_MARKS}] )(?=[{HAN}])|(?<=[—…] )(?=[—…]))"
+)
 JOIN_SEGMENTED = Step(
     f"[{WIDE_MARKS}] | [{WIDE_MARKS}]|[{HAN}] [{HAN}{SHARED_MARKS}]|[{SHARED_MARKS}] [{HAN}]|[—…] [—…]",
     lambda text: substitute(GAP, lambda _: "", text),
@@ -18,7 +21,7 @@ TO_CHINESE = str.maketrans(",.!?;:()", "，。！？；：（）")
 AFTER_CHINESE = f"(?<=[{HAN}{CLOSERS}])"
 ASCII_MARK = "|".join(
     (
-        rf"{AFTER_CHINESE} ?(?:, ?|[!?;:]++$)",
+        rf"{AFTER_CHINESE} ?(?:, ?|(?:[!?]++|[;:])$)",
         rf"{AFTER_CHINESE}(?:[!?]++(?![A-Za-z_]{{0,30}}=)|[;:](?![:=/\\)(-])) ?",  # not != or ?id=1, :: or :-)
         rf"{AFTER_CHINESE}(?<!^[一二三四五六七八九十]) ?\.(?:$| (?!\.)|(?=[{CLOSERS}]))",  # not 文件.txt or 一. 引言
         rf"(?<=[A-Za-z0-9%])[,;!?] ?(?=[{HAN}])",

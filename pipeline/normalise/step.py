@@ -29,10 +29,11 @@ VERBATIM = "|".join(
 
 
 def substitute(pattern: str, replace: Callable[[str], str], text: str, sparing: str = VERBATIM) -> str:
-    """Replace each match of `pattern` outside code, addresses and placeholders."""
+    """Replace each match of `pattern`, which starts at an ASCII mark or a space, outside code and addresses."""
     return _outside(pattern, sparing).sub(lambda found: found[1] or replace(found[0]), text)
 
 
 @cache
 def _outside(pattern: str, sparing: str) -> re.Pattern[str]:
-    return re.compile(f"({sparing})|{pattern}")
+    # The look-ahead lets most characters pass at one test.
+    return re.compile(f"(?=[ !&(,.:;<?\\[`{{fhw])(?:({sparing})|{pattern})")

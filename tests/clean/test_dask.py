@@ -1,7 +1,8 @@
 import pytest
 
-from hanying.pipeline.store import Artifact
-from support.commands import run_json
+from hanying.pipeline.config import Config
+from hanying.pipeline.run import run_pipeline
+from hanying.pipeline.store import Store
 from support.toy import toy_pairs, write_corpus
 
 distributed = pytest.importorskip("distributed")
@@ -19,14 +20,12 @@ def cluster():
 def test_two_dask_workers_give_the_local_digests(cluster, tmp_path, kind):
     pairs = [*toy_pairs(900), ("我 愛 你!", "I love you!"), ("junk", "junk")]
     sources = [write_corpus(tmp_path / f"part{index}.tsv", pairs[250 * index :][:400]) for index in range(4)]
-    arguments = [*(word for path in sources for word in ("--corpus", path)), "--until", "encode"]
-    first_task = len(cluster.scheduler.transition_log)
 
-    def digests(store, *settings):
-        stages = run_json(*arguments, store=tmp_path / store, settings=[f"vocab.kind={kind}", *settings])["stages"]
-        return {name: Artifact(tmp_path / stages[name]["path"]).digest(".") for name in ("clean", "vocab", "encode")}
+    def digests(store, **workers):
+        config = Config(data={"train": list(map(str, sources))}, vocab={"kind": kind}, workers=workers)
+        stages = run_pipeline(config, Store(tmp_path / store), until="encode").stages
+        return {name: stages[name].artifact.digest(".") for name in ("clean", "vocab", "encode")}
 
-    assert digests("cluster", f"workers.dask_scheduler={cluster.scheduler_address}") == digests("local")
-    assert len(cluster.scheduler.transition_log) > first_task
+    assert digests("cluster", dask_scheduler=cluster.scheduler_address) == digests("local")
     with distributed.Client(cluster) as client:
         assert all(client.run(lambda dask_worker: dask_worker.state.executed_count).values())

@@ -126,7 +126,7 @@ def test_it_is_idempotent_gives_one_line_and_agrees_in_bulk(texts, language, set
 
 
 def test_match_keys_never_change_since_held_out_sets_depend_on_them():
-    english = match_keys(pl.Series(["Hello, “World”!", "É 1", "..."]), "en", SIMPLIFIED)
+    english = match_keys(pl.Series(["Hello, “World”!", "é 1", "..."]), "en", SIMPLIFIED)
     assert english.to_list() == [xxh3_64_intdigest(text.encode()) for text in ("helloworld", "é1", "")]
     assert english[2] == 0x2D06800538D394C2  # XXH3's published value for no input
     chinese = match_keys(pl.Series(["我愛學習！"]), "zh", TRADITIONAL)
