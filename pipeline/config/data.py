@@ -34,9 +34,10 @@ class ReadOptions(Section):
     @classmethod
     def _known_encoding(cls, encoding: str | None) -> str | None:
         try:
-            return encoding and "".encode(encoding).decode(encoding) + codecs.lookup(encoding).name
+            "".encode(encoding or "utf-8")  # unlike a look-up, this refuses codecs such as zlib
         except LookupError:
             raise ValueError(f"{encoding} is not a text encoding; try utf-8, utf-16, gb18030 or big5") from None
+        return encoding and codecs.lookup(encoding).name
 
 
 class Source(ReadOptions):

@@ -11,8 +11,8 @@ from hanying.pipeline.languages import LANGUAGES, Language
 from hanying.pipeline.readers.columns import LANGUAGE_NAMES, SAMPLE_ROWS, share_in
 from hanying.pipeline.readers.document import Document, NoPairsError
 from hanying.pipeline.readers.names import FileName
-from hanying.pipeline.readers.rows import Batches, column_name, has_text, lines_in
-from hanying.pipeline.readers.text import head_text, line_blocks
+from hanying.pipeline.readers.rows import Batches, column_name, has_text, line_columns
+from hanying.pipeline.readers.text import head_text
 
 
 @dataclass(frozen=True)
@@ -23,16 +23,15 @@ class Side:
 
     @classmethod
     def of(cls, document: Document, segments: list[str] | None = None) -> "Side":
-        sample = (head_text(document).split("\n") if segments is None else segments)[:SAMPLE_ROWS]
+        sample = _sample(document, segments)
         chinese, named = share_in("zh", sample), FileName(document.name).language
         if not named and not any(map(str.strip, sample)):
             raise NoPairsError(f"{document} is empty.")
         return cls(document, named or ("zh" if chinese >= 0.5 else "en"), segments)
 
     def check_script(self) -> None:
-        sample = (head_text(self.document).split("\n") if self.segments is None else self.segments)[:SAMPLE_ROWS]
         other: Language = "en" if self.language == "zh" else "zh"
-        if share_in(other, sample) > 0.95:
+        if share_in(other, _sample(self.document, self.segments)) > 0.95:
             raise HanyingError(
                 f"{self.document} is named as {LANGUAGE_NAMES[self.language]} but holds {LANGUAGE_NAMES[other]}. "
                 "Rename it."
@@ -40,8 +39,12 @@ class Side:
 
     def blocks(self) -> Iterator[pl.Series]:
         if self.segments is None:
-            return map(lines_in, line_blocks(self.document))
+            return line_columns(self.document)
         return iter([pl.Series("text", self.segments, pl.String)] if self.segments else [])
+
+
+def _sample(document: Document, segments: list[str] | None) -> list[str]:
+    return (head_text(document).split("\n") if segments is None else segments)[:SAMPLE_ROWS]
 
 
 def match_by_name(sides: Sequence[Side]) -> tuple[list[list[Side]], list[Side]]:
@@ -49,7 +52,7 @@ def match_by_name(sides: Sequence[Side]) -> tuple[list[list[Side]], list[Side]]:
     by_stem = defaultdict(list)
     for side in {side.document.name: side for side in sides}.values():
         by_stem[FileName(side.document.name).stem].append(side)
-    groups, unmatched = [], []
+    groups, unmatched = list[list[Side]](), list[Side]()
     for group in by_stem.values():
         chinese, english = ([side for side in group if side.language == language] for language in LANGUAGES)
         if not chinese or not english:
@@ -69,7 +72,8 @@ def read_aligned(sides: Sequence[Side]) -> Batches:
         for language in LANGUAGES
         for position, side in enumerate(side for side in sides if side.language == language)
     }
-    line, held = 1, []  # the last batch waits for the counts, so that a preview of small files shows a mismatch
+    line = 1
+    held: list[pl.DataFrame] = []  # the last batch waits for the counts, so that a short preview shows a mismatch
     while count := min(cursor.available() for cursor in cursors.values()):
         yield from held
         texts = {name: cursor.take(count) for name, cursor in cursors.items()}

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from hanying.pipeline.errors import HanyingError
-from hanying.pipeline.readers.document import DamagedError, Document
+from hanying.pipeline.readers.document import DamagedError, Document, opener_of
 from hanying.pipeline.readers.names import ARCHIVES, FileName, may_hold_pairs
 
 DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {rb"\x1f\x8b": gzip.open, rb"BZh\d": bz2.open, rb"\xfd7zXZ": lzma.open}
@@ -80,7 +80,7 @@ class Unpacker:
                     copy = self.scratch / uuid.uuid4().hex
                     with copy.open("wb") as file:
                         shutil.copyfileobj(content, file, 2**20)
-                    members.append(_member(document, entry.name, partial(copy.open, "rb")))
+                    members.append(_member(document, entry.name, opener_of(copy)))
             # tarfile takes a missing header for the end, and stops short of a compressed stream's checksum.
             stream.read(2**20)
             if stream.tell() < archive.offset + tarfile.BLOCKSIZE:

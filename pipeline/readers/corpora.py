@@ -20,7 +20,7 @@ from hanying.pipeline.languages import LANGUAGES
 from hanying.pipeline.readers.aligned import Side, match_by_name, read_aligned
 from hanying.pipeline.readers.archives import Unpacker, most_unpacked_bytes
 from hanying.pipeline.readers.columns import LANGUAGE_NAMES
-from hanying.pipeline.readers.document import Document, NoPairsError
+from hanying.pipeline.readers.document import Document, NoPairsError, opener_of
 from hanying.pipeline.readers.formats import reader_for
 from hanying.pipeline.readers.names import FileName
 from hanying.pipeline.readers.rows import Batches, has_text
@@ -123,7 +123,7 @@ def _add_files(corpus: Corpus, scratch: Path, cleanup: ExitStack) -> list[Side]:
     sides = []
     for file in corpus.source.located.files:
         most_bytes = most_unpacked_bytes(file.path.stat().st_size)
-        whole = Document(file.name, partial(file.path.open, "rb"), corpus.source, file.standing, most_bytes)
+        whole = Document(file.name, opener_of(file.path), corpus.source, file.standing, most_bytes)
         for document in Unpacker(scratch, cleanup).unpack(whole):
             try:
                 reader = reader_for(document)

@@ -13,13 +13,13 @@ from hanying.pipeline.readers.columns import SAMPLE_ROWS, is_pair
 from hanying.pipeline.readers.document import Document
 from hanying.pipeline.readers.grid import grid_batches, read_grid
 from hanying.pipeline.readers.names import FileName
-from hanying.pipeline.readers.rows import Batches, lines_in
+from hanying.pipeline.readers.rows import Batches, line_columns
 from hanying.pipeline.readers.tags import language_named
-from hanying.pipeline.readers.text import MOST_LINE_BYTES, head_text, line_blocks, lines_of
+from hanying.pipeline.readers.text import MOST_LINE_BYTES, head_text, line_blocks, lines_of, utf8_blocks
 
 TAB, ALIGNER_BARS = "\t", " ||| "
 QUOTED_DELIMITERS = (",", ";", "|")
-QUOTED_FIELD = re.compile(r'(?:^|\t)"', re.MULTILINE)
+QUOTED_FIELD = re.compile(r'"(?<![^\t\n]")')  # led by the quote, which makes the search fast
 # A spreadsheet quotes a field for a reason: it holds a quote, a comma, a tab or a line break.
 FIELD_THAT_NEEDS_QUOTES = re.compile(r'(?:^|\t)"[^"]*(?:""|[,\t\n])', re.MULTILINE)
 
@@ -79,8 +79,8 @@ def _read(document: Document, delimiter: str) -> Batches:
 
 def _split_lines(document: Document, delimiter: str) -> Batches:
     line = 1
-    for block in line_blocks(document):
-        cells = lines_in(block).str.split(delimiter)
+    for lines in line_columns(document):
+        cells = lines.str.split(delimiter)
         yield pl.DataFrame({"line": pl.int_range(line, line + len(cells), eager=True), "cells": cells})
         line += len(cells)
 
@@ -104,7 +104,9 @@ def _quoted_rows(document: Document, delimiter: str) -> Iterator[tuple[int, list
 
 
 def _is_quoted_by_a_spreadsheet(document: Document) -> bool:
-    if not any(block.startswith('"') or '\t"' in block or '\n"' in block for block in line_blocks(document)):
+    if not any(
+        b'"' in block and QUOTED_FIELD.search(block.decode(errors="replace")) for block in utf8_blocks(document)
+    ):
         return False
     if not _is_well_quoted(lines_of(document)):
         return False
@@ -117,12 +119,12 @@ def _is_well_quoted(lines: Iterable[str]) -> bool:
     try:
         for cells in csv.reader(lines, delimiter=TAB, strict=True):
             # A quotation that opens in one row and closes in a later one only looks like a field.
-            if any("\n" in cell and TAB in cell and _swallows_a_pair(cell, cells) for cell in cells):
+            if any("\n" in cell and TAB in cell for cell in cells) and _is_several_pairs(cells):
                 return False
     except csv.Error:
         return False
     return True
 
 
-def _swallows_a_pair(cell: str, row: list[str]) -> bool:
-    return TAB in cell and all(is_pair(line.split(TAB)) for line in TAB.join(row).split("\n"))
+def _is_several_pairs(row: list[str]) -> bool:
+    return all(is_pair(line.split(TAB)) for line in TAB.join(row).split("\n"))

@@ -6,8 +6,9 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
 from hanying.pipeline.errors import HanyingError
@@ -35,13 +36,13 @@ class DamagedError(HanyingError):
         return HanyingError, (str(self),)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Document:
     name: str  # a path, which for an archive's member starts with the archive's
     opener: Callable[[], AbstractContextManager[IO[bytes]]]
     options: "ReadOptions | None" = None
     standing: Standing = "named"
-    most_bytes: int = field(default=MOST_BYTES)
+    most_bytes: int = MOST_BYTES
 
     def __str__(self) -> str:
         return self.name
@@ -56,10 +57,9 @@ class Document:
                     raise
                 raise DamagedError(self.name, error) from error
 
-    @cached_property
+    @property
     def head(self) -> bytes:
-        with self.open() as stream:
-            return stream.read(HEAD_BYTES)
+        return _head_of(self)
 
     def chunks(self) -> Iterator[bytes]:
         size = 0
@@ -75,3 +75,13 @@ class Document:
                 f"{self} unpacks to more than {self.most_bytes // 2**20:,} MiB, the limit for a file of its size. "
                 "If it is a real corpus, unpack it first."
             )
+
+
+def opener_of(path: Path) -> Callable[[], IO[bytes]]:
+    return lambda: path.open("rb")
+
+
+@lru_cache(maxsize=4)  # not kept on each document: a folder may have thousands
+def _head_of(document: Document) -> bytes:
+    with document.open() as stream:
+        return stream.read(HEAD_BYTES)

@@ -38,7 +38,10 @@ WEB_PAGE = re.compile(r"\s*(<\?xml[^>]*>\s*)?(<!doctype html|<html[\s>])", re.IG
 
 def reader_for(document: Document) -> Callable[[], Batches] | Side:
     """A function that reads the document's pairs; or, if it holds one language, the document as a side."""
-    kind = (document.options and document.options.format) or _format_of(document)
+    stated = document.options and document.options.format
+    if not stated and FileName(document.name).format not in (None, "seg"):  # surely pairs, so look inside it later
+        return lambda: _reader(_format_of(document))(document)
+    kind = stated or _format_of(document)
     if kind == "lines":
         return Side.of(document)
     if kind == "seg":
@@ -46,13 +49,19 @@ def reader_for(document: Document) -> Callable[[], Batches] | Side:
 
         if not holds_both_languages(document):
             return Side.of(document, read_segments(document))
-    return partial(resolve_name(f"{__package__}.{READERS[kind]}"), document)
+    return partial(_reader(kind), document)
+
+
+def _reader(kind: Format) -> Callable[[Document], Batches]:
+    return resolve_name(f"{__package__}.{READERS[kind]}")
 
 
 def _format_of(document: Document) -> Format:
     name = FileName(document.name)
     if name.suffixes.endswith(OTHER_OFFICE_FILES) or document.head.startswith(b"\xd0\xcf\x11\xe0"):
         raise HanyingError(f"{document} is in an older or protected office format. Save it as plain .xlsx or CSV.")
+    if name.format and not document.head:
+        raise NoPairsError(f"{document} is empty.")
     if document.head.startswith(b"PAR1"):
         return "parquet"
     if document.head.startswith(b"PK\x03\x04"):

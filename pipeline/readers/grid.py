@@ -16,6 +16,7 @@ MOST_TITLE_ROWS = 20
 MOST_BILINGUAL_TITLES = 2
 LONGEST_CHINESE_HEADING = 6
 CELLS = pl.col("cells")
+IS_FILLED = has_text(CELLS.list.join(""))
 
 
 def grid_batches(rows: Iterable[tuple[int, Sequence[str]]]) -> Batches:
@@ -32,7 +33,7 @@ def grid_batches(rows: Iterable[tuple[int, Sequence[str]]]) -> Batches:
 
 def read_grid(document: Document, batches: Batches, delimited: bool = True) -> Batches:
     """Where cells are `delimited`, one too many means that a sentence was cut in two."""
-    filled = (batch.filter(has_text(CELLS.list.join(""))) for batch in batches)
+    filled = (batch.filter(IS_FILLED) for batch in batches)
     first = next((batch for batch in filled if len(batch)), None)
     if first is None:
         raise NoPairsError(f"{document} is empty.")
@@ -50,11 +51,12 @@ def read_grid(document: Document, batches: Batches, delimited: bool = True) -> B
 
     texts = {name: CELLS.list.get(index, null_on_oob=True) for name, index in columns.items()}
     count = CELLS.list.len()
-    for batch in chain([first[start:]], filled):
-        ragged = count <= max(columns["zh"], columns["en"])
-        if delimited and (batch["cells"].list.len() > width).any():
-            ragged |= has_text(CELLS.list.slice(width).list.join(""))
-        problem = pl.when(ragged & delimited).then(pl.format(f"{{}} fields in a table of {width}", count))
+    for batch in chain([first[start:]], batches):
+        problem = pl.lit(None, pl.String)
+        if delimited and (batch["cells"].list.len() != width).any():
+            too_few = (count <= max(columns["zh"], columns["en"])) & IS_FILLED
+            too_many = has_text(CELLS.list.slice(width).list.join(""))
+            problem = pl.when(too_few | too_many).then(pl.format(f"{{}} field(s) in a table of {width}", count))
         rows = batch.select("line", **texts, problem=problem)
         if header:  # joined files repeat it
             repeats = (pl.col(name).eq_missing(_cell(header, columns[name])) for name in LANGUAGES)

@@ -15,7 +15,7 @@ from hanying.pipeline.readers.document import Document, NoPairsError
 from hanying.pipeline.readers.markup import Element, elements, local_name, text_of
 from hanying.pipeline.readers.rows import Batches, in_batches
 from hanying.pipeline.readers.tags import TRADITIONAL, language_named
-from hanying.pipeline.readers.text import line_blocks, whole_text
+from hanying.pipeline.readers.text import whole_text
 
 Unit = tuple[int, str, str]  # a line, a source text and its translation
 Pair = tuple[int, str | None, str | None, None]
@@ -93,10 +93,9 @@ def _inherited(element: Element, *attributes: str) -> str:
 
 
 def read_gettext(document: Document) -> Batches:
-    whole_text(document)  # refuses what is too large
     with TemporaryDirectory() as folder:  # given a string, polib would also end lines at U+2028
         copy = Path(folder, "catalogue.po")
-        copy.write_bytes("".join(line_blocks(document)).encode())
+        copy.write_bytes(whole_text(document).encode())
         try:
             catalogue = polib.pofile(str(copy), encoding="utf-8")
         except (OSError, ValueError, LookupError) as error:

@@ -36,7 +36,9 @@ def elements(document: Document, *names: str) -> Iterator[Element]:
         parser.close()
     except etree.XMLSyntaxError as error:
         reason = error.msg.partition(", line ")[0]
-        raise HanyingError(f"{document}, line {error.lineno:,}: this is not well-formed XML ({reason}).") from error
+        raise HanyingError(
+            f"{document}, line {error.lineno or 1:,}: this is not well-formed XML ({reason})."
+        ) from error
 
 
 def text_of(element: Element, without: Collection[str] = ()) -> str:

@@ -7,6 +7,8 @@ from typing import Any, TypeVar
 import polars as pl
 
 from hanying.pipeline.languages import Language
+from hanying.pipeline.readers.document import Document
+from hanying.pipeline.readers.text import undecodable, utf8_blocks
 
 Batches = Iterator[pl.DataFrame]
 Item = TypeVar("Item")
@@ -32,9 +34,15 @@ def groups_of(items: Iterable[Item]) -> Iterator[list[Item]]:
 
 
 def has_text(text: pl.Expr) -> pl.Expr:
-    return text.str.strip_chars_start().ne("").fill_null(False)
+    return text.str.strip_chars_start().str.len_bytes().gt(0).fill_null(False)
 
 
-def lines_in(block: str) -> pl.Series:
-    """A block of whole lines as a column."""
-    return pl.Series("text", [block]).str.split("\n").explode()[:-1].str.strip_suffix("\r")
+def line_columns(document: Document) -> Iterator[pl.Series]:
+    """A text file's lines, a few megabytes at a time."""
+    for block in utf8_blocks(document):
+        try:
+            text = pl.Series("text", [block]).cast(pl.String)
+        except pl.exceptions.PolarsError as error:
+            raise undecodable(document) from error
+        lines = text.str.split("\n").explode()[:-1]
+        yield lines.str.strip_suffix("\r") if b"\r" in block else lines

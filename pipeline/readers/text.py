@@ -3,13 +3,13 @@
 import codecs
 import io
 from collections.abc import Iterator
-from functools import lru_cache, partial
+from functools import lru_cache
 from pathlib import Path
 
 import charset_normalizer
 
 from hanying.pipeline.errors import HanyingError
-from hanying.pipeline.readers.document import HEAD_BYTES, MOST_BYTES_IN_MEMORY, Document, NoPairsError
+from hanying.pipeline.readers.document import HEAD_BYTES, MOST_BYTES_IN_MEMORY, Document, NoPairsError, opener_of
 
 ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp950"]  # cp950 is Big5 as Windows writes it
 MOST_LINE_BYTES = 2**24
@@ -17,7 +17,7 @@ MOST_LINE_BYTES = 2**24
 
 def read_lines(path: str | Path) -> list[str]:
     """Every line of a plain text file, blank ones too, without its ending."""
-    document = Document(str(path), partial(Path(path).open, "rb"))
+    document = Document(str(path), opener_of(Path(path)))
     return [line.removesuffix("\n").removesuffix("\r") for line in lines_of(document)]
 
 
@@ -29,34 +29,48 @@ def lines_of(document: Document) -> Iterator[str]:
 
 def line_blocks(document: Document) -> Iterator[str]:
     """The text in pieces of a few megabytes, each of whole lines."""
+    try:
+        yield from map(bytes.decode, utf8_blocks(document))
+    except UnicodeError as error:
+        raise undecodable(document) from error
+
+
+def utf8_blocks(document: Document) -> Iterator[bytes]:
+    """The same as UTF-8. A file that is UTF-8 already passes through unchecked, which is several times faster."""
     only_returns = _has_only_returns(_decoded_head(document))
-    rest = ""
-    for chunk in text_chunks(document):
-        text = rest + (chunk.replace("\r", "\n") if only_returns else chunk)
-        end = text.rfind("\n") + 1
-        rest = text[end:]
+    is_utf8 = codecs.lookup(_encoding_of(document)).name == "utf-8"
+    rest = b""
+    for number, chunk in enumerate(document.chunks() if is_utf8 else map(str.encode, text_chunks(document))):
+        chunk = chunk if number else chunk.removeprefix(codecs.BOM_UTF8)
+        chunk = chunk.replace(b"\r", b"\n") if only_returns else chunk
+        if end := chunk.rfind(b"\n") + 1:
+            yield rest + memoryview(chunk)[:end]
+            rest = b""
+        rest += chunk[end:]
         if len(rest) > MOST_LINE_BYTES:
             raise HanyingError(f"{document} has a line of over {MOST_LINE_BYTES // 2**20} MiB, which is no sentence.")
-        if end:
-            yield text[:end]
     if rest:
-        yield rest + "\n"
+        yield rest + b"\n"
 
 
 def text_chunks(document: Document) -> Iterator[str]:
-    encoding = _encoding_of(document)
-    _decoded_head(document)
-    decoder = codecs.getincrementaldecoder(encoding)()
+    _decoded_head(document)  # refuses a binary file
+    decoder = codecs.getincrementaldecoder(_encoding_of(document))()
     try:
         for number, chunk in enumerate(document.chunks()):
             text = decoder.decode(chunk)
             yield text if number else text.removeprefix("\ufeff")
         decoder.decode(b"", final=True)
     except UnicodeError as error:
-        raise HanyingError(
-            f"{document}, line {_first_bad_line(document, encoding):,}: this is not {encoding.replace('_', '-')} text. "
-            "Save the file as UTF-8, or state the source's `encoding`."
-        ) from error
+        raise undecodable(document) from error
+
+
+def undecodable(document: Document) -> HanyingError:
+    encoding = _encoding_of(document)
+    return HanyingError(
+        f"{document}, line {_first_bad_line(document, encoding):,}: this is not {encoding.replace('_', '-')} text. "
+        "Save the file as UTF-8, or state the source's `encoding`."
+    )
 
 
 def whole_text(document: Document) -> str:
@@ -84,7 +98,7 @@ def _decoded_head(document: Document) -> str:
         text = document.head.decode(_encoding_of(document), errors="replace").removeprefix("\ufeff")
     except UnicodeError:
         return ""
-    if text.count("\0") > len(text) // 1000:
+    if text.count("\0") > max(2, len(text) // 1000):
         raise NoPairsError(f"{document} is a binary file, not text. If it is text, save it as UTF-8.")
     return text
 

@@ -71,6 +71,7 @@ SAME_PAIRS = {
     "columns.json": json.dumps({"zh": [zh for zh, _ in PAIRS], "en": [en for _, en in PAIRS]}),
     "pandas.json": json.dumps({key: {n: row[key] for n, row in enumerate(RECORDS)} for key in ("zh", "en")}),
     "lines.json": json_lines({"id": n, "translation": record} for n, record in enumerate(RECORDS)),
+    "commas.jsonl": json_lines(RECORDS).replace("\n", ",\n"),
     "unnamed.jsonl": json_lines({"a": en, "b": zh} for zh, en in PAIRS),
     "instructions.jsonl": json_lines({"instruction": "Translate it.", "input": zh, "output": en} for zh, en in PAIRS),
     "sheets.xlsx": workbook(
@@ -125,6 +126,10 @@ def test_cells_stay_text(tmp_path):
     files = {"a.csv": table(pairs), "a.json": json.dumps(pairs), "a.xlsx": workbook(s=pairs)}
     for path in save(tmp_path, files):
         assert read(path) == pairs
+
+
+def test_a_stray_nul_does_not_make_a_file_binary(tmp_path):
+    assert read(*save(tmp_path, {"a.tsv": TSV + "好\tGood\0\n"})) == [*PAIRS, ("好", "Good\0")]
 
 
 def test_what_excel_made_of_typed_text_is_undone(tmp_path):
