@@ -25,7 +25,7 @@ from hanying.pipeline.store.artifact import Artifact, Figures
 log = logging.getLogger(__name__)
 
 PAIRS_PER_FILE = 250_000
-SHARDS_WORTH_A_PROCESS = 8  # with fewer for each worker, starting processes costs more than it saves
+SHARDS_WORTH_A_PROCESS = 2  # with fewer for each worker, starting processes costs more than it saves
 
 
 def clean(config: CleanConfig, workers: WorkersConfig, download: Artifact, out: Path) -> Figures:
