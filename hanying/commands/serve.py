@@ -1,6 +1,7 @@
 """`hanying serve`: a translation page and an HTTP API."""
 
 import argparse
+import gc
 import ipaddress
 import logging
 import socket
@@ -44,7 +45,10 @@ def run(args: argparse.Namespace) -> None:
         if not private:
             log.warning("The server has no passwords and no encryption: whoever can reach %s can use it.", address)
         log.info("serving at http://%s:%d (Ctrl+C stops it)", f"[{address}]" if ":" in address else address, port)
-        config = uvicorn.Config(app, log_level="warning", access_log=False, ws="none", timeout_graceful_shutdown=10)
+        config = uvicorn.Config(
+            app, log_level="warning", access_log=False, proxy_headers=False, ws="none", timeout_graceful_shutdown=10
+        )
+        gc.freeze()  # else every full collection walks all of torch's objects, while requests wait
         with suppress(KeyboardInterrupt):
             uvicorn.Server(config).run([listener])
 

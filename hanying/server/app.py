@@ -1,12 +1,14 @@
 """The routes, and the work that goes on behind them."""
 
 import asyncio
-from collections.abc import AsyncIterator, Collection
+from collections.abc import AsyncIterator, Callable, Collection, Coroutine
 from contextlib import asynccontextmanager
 from typing import Any
 
 from fastapi import APIRouter, FastAPI, Request
-from fastapi.responses import HTMLResponse
+from fastapi.responses import HTMLResponse, Response
+from fastapi.routing import APIRoute
+from pydantic_core import to_json
 
 from hanying import __version__
 from hanying.pipeline.pages.render import LANGUAGE_NAMES, render_page
@@ -20,15 +22,36 @@ from hanying.server.service import Service
 
 SECONDS_BETWEEN_LOOKS = 1.0  # for a newly promoted model
 
-routes = APIRouter()
+
+class DirectRoute(APIRoute):
+    """Calls its endpoint with the request alone. FastAPI's injection and checking would double a request's cost."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        async def handle(request: Request) -> Response:
+            answer = await self.endpoint(request)
+            if isinstance(answer, Response):
+                return answer
+            return Response(to_json(answer), media_type="application/json")
+
+        return handle
+
+
+routes = APIRouter(route_class=DirectRoute)
 
 
 def create_app(models: ServedModels, host_names: Collection[str] | None) -> FastAPI:
     """With `host_names`, requests for or from any other name are refused."""
     # FastAPI's pages of documentation would load their scripts from another host.
-    app = FastAPI(title="Hanying", version=__version__, docs_url=None, redoc_url=None, lifespan=_background_work)
+    app = FastAPI(
+        title="Hanying",
+        version=__version__,
+        docs_url=None,
+        redoc_url=None,
+        lifespan=_background_work,
+        telemetry={"auto_configure": False},
+    )
     app.state.service = Service(models)
-    app.include_router(routes)
+    app.router.routes += routes.routes
     answer_errors_as_json(app)
     if host_names is not None:
         app.add_middleware(HostGuard, names=host_names)
@@ -39,9 +62,9 @@ def create_app(models: ServedModels, host_names: Collection[str] | None) -> Fast
     "/translate",
     openapi_extra=documented(schema.TranslateRequest),
     responses=REFUSALS,
-    response_model_exclude_none=True,
+    response_model=schema.Translation,
 )
-async def translate(request: Request) -> schema.Translation:
+async def translate(request: Request) -> dict[str, Any]:
     """Translate a text, or a list of texts. Line breaks and indentation are kept."""
     return await _service(request).translate(await read_fields(request, schema.TranslateRequest))
 

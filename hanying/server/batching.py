@@ -12,7 +12,7 @@ T = TypeVar("T")
 MAX_WAITING_REQUESTS = 512
 MAX_WAITING_CHARACTERS = 200_000
 BATCH_CHARACTERS = 4_000
-QUIET_SECONDS = 0.002  # a batch starts once no request has come for this long,
+QUIET_SECONDS = 0.002  # a batch starts once all are back, or no request has come for this long,
 LONGEST_WAIT_SECONDS = 0.03  # or after this long
 
 
@@ -53,19 +53,21 @@ class Batcher:
             self.requests, self.characters = self.requests - 1, self.characters - characters
 
     async def run(self) -> None:
+        expected = 0
         with ThreadPoolExecutor(1, "translate") as thread:
             while True:
-                await self._gather()
+                await self._gather(expected)
                 await self._work_on(self._next_batch(), thread)
+                expected = self.requests  # those just answered are still counted
 
-    async def _gather(self) -> None:
+    async def _gather(self, expected: int) -> None:
         """Clients that were just answered ask again within moments, and a fuller batch repays the wait."""
         while not self.jobs:
             self.arrived.clear()
             await self.arrived.wait()
         clock, seen = asyncio.get_running_loop().time, 0
         deadline = clock() + LONGEST_WAIT_SECONDS
-        while len(self.jobs) > seen and clock() < deadline:
+        while seen < len(self.jobs) < expected and clock() < deadline:
             seen = len(self.jobs)
             await asyncio.sleep(QUIET_SECONDS)
 

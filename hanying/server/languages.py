@@ -1,6 +1,7 @@
 """Language codes, and telling Chinese from English."""
 
 import re
+from functools import lru_cache
 
 from fastapi import HTTPException
 
@@ -12,6 +13,7 @@ CHINESE_CODES = ("zh", "zh-Hans")  # LibreTranslate's older and newer code
 HAN_CHARACTER, LATIN_WORD = re.compile(f"[{HAN}]"), re.compile("[A-Za-z]+")
 
 
+@lru_cache
 def language_of(code: str) -> Language:
     if re.fullmatch("zh([-_](hans|cn|sg|hans[-_]cn))?", code, re.IGNORECASE):
         return "zh"

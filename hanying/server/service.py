@@ -13,7 +13,7 @@ from hanying.server.batching import Batcher
 from hanying.server.documents import Document
 from hanying.server.languages import detect, direction_into, language_of
 from hanying.server.models import ServedModels
-from hanying.server.schema import AttentionRequest, TranslateRequest, Translation
+from hanying.server.schema import AttentionRequest, TranslateRequest
 
 
 class Service:
@@ -21,7 +21,7 @@ class Service:
         self.models, self.batcher = models, Batcher()
         self.has_attention = not any(export_format(translator.folder) for translator in models.translators.values())
 
-    async def translate(self, request: TranslateRequest) -> Translation:
+    async def translate(self, request: TranslateRequest) -> dict[str, Any]:
         texts = [request.q] if isinstance(request.q, str) else request.q
         documents = [Document(text, request.format == "html") for text in texts]
         target, detections = language_of(request.target), []
@@ -41,7 +41,7 @@ class Service:
         if request.alternatives:
             fields["alternatives"] = [others for _, *others in versions]
         is_list = isinstance(request.q, list)
-        return Translation.model_validate({name: each if is_list else each[0] for name, each in fields.items()})
+        return {name: each if is_list else each[0] for name, each in fields.items()}
 
     async def attention(self, request: AttentionRequest) -> dict[str, Any]:
         if not self.has_attention:
