@@ -55,7 +55,7 @@ class CachedDecoder:
 
 
 def device_of(model: Transformer) -> torch.device:
-    return model.generator.linear.weight.device
+    return model.target_embedding.words.weight.device
 
 
 def translate_ids(model: Transformer, sources: list[list[int]], beam: int = 1) -> list[list[int]]:

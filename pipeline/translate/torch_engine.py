@@ -6,12 +6,12 @@ from functools import partial
 from pathlib import Path
 
 import torch
-from torch import nn
 
 from hanying.model.decoding import BATCH_TOKENS, CachedDecoder
 from hanying.model.search import Hypothesis, Search, search_batch
 from hanying.pipeline.bundle import load_transformer
 from hanying.pipeline.translate.engine import cpu_workers, plan_batches, run_batches
+from hanying.pipeline.translate.streamlining import streamlined
 
 WIDTH_WORTH_THREADS = 512
 
@@ -23,8 +23,7 @@ class TorchEngine:
         self.device = "cuda" if torch.cuda.is_available() else "cpu"
         self.model = load_transformer(folder).to(self.device)
         self.workers = cpu_workers() if self.device == "cpu" else 1
-        if self.device == "cpu":
-            _store_by_column(self.model)
+        self.streamlined = streamlined(self.model)
 
     def search(self, sources: list[list[int]], search: Search) -> list[list[Hypothesis]]:
         shape = self.model.shape
@@ -33,17 +32,10 @@ class TorchEngine:
 
         def search_one(batch: list[list[int]]) -> list[list[Hypothesis]]:
             with _using_threads(threads):
-                return search_batch(partial(CachedDecoder, self.model), batch, search, shape.max_length)
+                return search_batch(partial(CachedDecoder, self.streamlined), batch, search, shape.max_length)
 
         with _using_threads(threads):  # here too, so that the caller's number is the last to be put back
             return run_batches(search_one, sources, batches, self.workers)
-
-
-def _store_by_column(model: nn.Module) -> None:
-    """The same weights in the layout that multiplies a few rows fastest."""
-    for module in model.modules():
-        if isinstance(module, nn.Linear):
-            module.weight = nn.Parameter(module.weight.T.contiguous().T, requires_grad=False)
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from hanying.model.search import LENGTH_PENALTY, Search, batches_by_length, leng
 from hanying.model.shape import EOS, PAD, SOS, UNK, Shape
 from hanying.model.tokens import Tokens
 from hanying.model.transformer import Transformer
+from hanying.pipeline.translate.streamlining import streamlined
 
 SOURCES = [[5, 6, 7], [8], [4, 9, 9, 10, 11, 6, 5, 4], [7, 7]]
 
@@ -83,6 +84,13 @@ def test_validation_survives_odd_sources_and_weights():
     assert all(1 <= len(ids) <= 7 for ids in translate_ids(model, [[], [5] * 50], beam=2))
     model.generator.linear.weight.data.fill_(torch.nan)
     assert translate_ids(model, [[5]], beam=2) == [[]]
+
+
+@pytest.mark.parametrize("options", [{"norm": "pre"}, {"norm": "post", "positions": "learned"}])
+@pytest.mark.parametrize("length", [0, 4, 20])  # each way of multiplying
+def test_a_streamlined_model_computes_the_same(options, length):
+    model, ids = random_model(**options).requires_grad_(False), [5, 6, 7, 8] * (length // 4)
+    torch.testing.assert_close(uncached(streamlined(model), ids, ids), uncached(model, ids, ids))
 
 
 def test_take_top_matches_a_sort():
