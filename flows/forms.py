@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import reduce
 from operator import or_
 from types import NoneType, UnionType
-from typing import Annotated, Any, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, Field, create_model, model_serializer
 from pydantic.fields import FieldInfo
@@ -32,7 +32,7 @@ def settings_form(stage: Stage) -> type[Form]:
     fields: dict[str, Any] = {}
     for section in stage.sections:
         for name, setting in _plain_settings(section, Config.model_fields[section]):
-            kind: Any = _without_none(setting.annotation)
+            kind: Any = _as_input(setting.annotation)
             fields[name] = (
                 Annotated[kind, *setting.metadata] if setting.metadata else kind,
                 # No default in the schema, so that the UI leaves it blank and the config's value holds.
@@ -80,7 +80,9 @@ def _holds_sections(kind: Any) -> bool:
     return any(map(_holds_sections, get_args(kind))) or (isinstance(kind, type) and issubclass(kind, Section))
 
 
-def _without_none(kind: Any) -> Any:
+def _as_input(kind: Any) -> Any:
+    if kind is bool:
+        return Literal[True, False]  # a list to choose from, since a blank switch looks like one that is off
     if get_origin(kind) in (Union, UnionType):
         return reduce(or_, (option for option in get_args(kind) if option is not NoneType))
     return kind

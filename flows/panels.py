@@ -1,4 +1,4 @@
-"""What a run's Artifacts tab shows. Corpus text and names go only in table cells, which the UI shows as plain text."""
+"""What a run's Artifacts tab shows. Corpus text goes only in table cells, which the UI shows as plain text."""
 
 import json
 import re
@@ -13,7 +13,8 @@ from hanying.pipeline.progress import format_duration
 from hanying.pipeline.run import RunResult
 from hanying.pipeline.store import Artifact
 
-MOST_POINTS = 24
+MOST_POINTS = 16
+CHART_STYLE = '%%{init: {"xyChart": {"height": 300}, "themeVariables": {"xyChart": {"plotColorPalette": "#2563eb"}}}}%%'
 
 
 def show_run(config: Config, result: RunResult, stages: list[str]) -> None:
@@ -26,10 +27,11 @@ def show_run(config: Config, result: RunResult, stages: list[str]) -> None:
         }
         for name, outcome in result.stages.items()
     ]
-    _table(config, "stages", "What was built, and what was cached", rows)
+    _table(config, "stages", "What was built or cached", rows)
     if promotion := result.promotion:
         get_run_logger().info("promotion: %s", promotion.describe())
-        _table(config, "promotion", "Promotion", [{"decision": promotion.describe()}])
+        escaped = re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", promotion.describe())
+        create_markdown_artifact(escaped, _key(config, "promotion"), "What promotion decided")
     for name in stages:
         show_stage(config, result.stages[name].artifact)
 
@@ -88,5 +90,5 @@ def _curves(model: Artifact) -> str:
         if points:
             steps, values = (list(column) for column in zip(*points, strict=True))
             lines = ["xychart-beta", f'title "{title}"', f'x-axis "step" {steps}', f"line {values}"]
-            charts.append("\n".join(["```mermaid", *lines, "```"]))
+            charts.append("\n".join(["```mermaid", CHART_STYLE, *lines, "```"]))
     return "\n\n".join(charts)

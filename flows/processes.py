@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,6 +11,14 @@ from pathlib import Path
 import psutil
 
 LAST_LINES_SHOWN = 5
+
+
+def is_alive(process: psutil.Process) -> bool:
+    """In a container with no init, an orphan that has ended stays a zombie."""
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
 
 @dataclass
@@ -53,5 +62,7 @@ class Service:
             for member in family:
                 with suppress(psutil.NoSuchProcess):
                     stop(member)
-            _, family = psutil.wait_procs(family, timeout=grace_seconds)
+            deadline = time.monotonic() + grace_seconds
+            while (family := list(filter(is_alive, family))) and time.monotonic() < deadline:
+                time.sleep(0.05)
         self.process.wait()

@@ -102,6 +102,9 @@ def _crash_unfinished_runs(config: Config) -> None:
     """A stopped worker leaves its runs Running."""
     unfinished = {"tags": {"all_": [TAG]}, "state": {"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}}}
     with get_client(sync_client=True) as client:
-        for run in client.read_flow_runs(flow_run_filter=FlowRunFilter.model_validate(unfinished)):
-            if run.work_pool_name in pools(config):
+        runs = client.read_flow_runs(flow_run_filter=FlowRunFilter.model_validate(unfinished))
+        on_workers = {run.id for run in runs if run.work_pool_name in pools(config)}
+        for run in runs:
+            parent = run.parent_task_run_id and client.read_task_run(run.parent_task_run_id).flow_run_id
+            if run.id in on_workers or parent in on_workers:
                 client.set_flow_run_state(run.id, Crashed(message="`hanying up` was stopped."), force=True)

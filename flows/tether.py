@@ -5,15 +5,15 @@ import signal
 import sys
 import threading
 import time
-from contextlib import suppress
 
 import psutil
 
+from hanying.flows.processes import is_alive
+
 
 def _stop_after(owner: psutil.Process) -> None:
-    with suppress(psutil.NoSuchProcess):
-        while owner.is_running() and owner.status() != psutil.STATUS_ZOMBIE:
-            time.sleep(0.5)
+    while is_alive(owner):
+        time.sleep(0.5)
     signal.raise_signal(signal.SIGTERM)
 
 

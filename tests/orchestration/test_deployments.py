@@ -69,7 +69,7 @@ def night(stack, toy_run, toy_corpus):
     """A second name, whose schedule fires once while the other tests run."""
     config = stack.folder / "project" / "toy.yaml"
     store = Store(shutil.copytree(stack.folder / "artifacts", stack.folder / "night"))
-    when = (datetime.now(ZoneInfo("Asia/Shanghai")) + timedelta(seconds=130)).replace(second=0, microsecond=0)
+    when = (datetime.now(ZoneInfo("Asia/Shanghai")) + timedelta(seconds=100)).replace(second=0, microsecond=0)
     settings = ["name=夜间", "schedule.timezone=Asia/Shanghai", f"schedule.cron={when:%M %H} * * *"]
     env = {"PREFECT_API_URL": f"{stack.api.address}/api", "PREFECT_API_AUTH_STRING": stack.api.login}
     hanying("deploy", config, *(f"--set={setting}" for setting in settings), store=store.root, env=env)
@@ -179,7 +179,7 @@ def test_cancel_leaves_no_process_and_the_next_run_resumes_through_a_server_rest
     assert second.manifest.figures["resumed_from"] == stopped_at
 
     assert promoted(toy_store, "toy", "zh2en") == first
-    assert "is not promoted" in api.panels(run)["promotion"][0]["decision"]
+    assert "is not promoted" in api.panels(run)["promotion"]
 
 
 def test_a_failed_stage_deployment_fails_the_pipeline(api, start, toy_store):

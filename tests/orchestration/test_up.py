@@ -1,8 +1,10 @@
 import os
 import signal
 import socket
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import httpx
@@ -41,10 +43,15 @@ def test_up_serves_a_config_safely_and_stops_cleanly(toy_corpus, toy_store, tmp_
         assert sorted(version.attempt for version in toy_store.versions("clean")) == [1, 2]
         assert len(toy_store.versions("download")) == 1
 
+        api.start(api.deployment("pipeline", "toy"), overrides=["train.max_steps=1000000", "train.checkpoint_every=5"])
+        wait_for(lambda: list(toy_store.root.glob("train/*.partial/checkpoints/step-*")), "a checkpoint")
         processes = family(up)
         up.send_signal(signal.SIGTERM)
         assert up.wait(120) == 0
         assert alive(processes) == []
+        with closing(sqlite3.connect(login.parents[1] / "prefect.db")) as database:
+            states = database.execute("select state_type from flow_run order by created desc limit 6").fetchall()
+        assert [state for (state,) in states] == ["CRASHED", *["COMPLETED"] * 4, "CRASHED"]  # train ... the pipeline
         assert api.login not in (printed := output.read_text(encoding="utf-8")) and "Traceback" not in printed
     finally:
         kill_family(up)

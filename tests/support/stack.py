@@ -15,6 +15,7 @@ import httpx
 import psutil
 import pytest
 
+from hanying.flows.processes import is_alive
 from support.commands import ROOT
 
 PASSWORDS = {"HANYING_PASSWORD": "open sesame", "POSTGRES_PASSWORD": "p@ss/word#1"}
@@ -39,12 +40,7 @@ def free_port():
 
 
 def alive(processes):
-    living = []
-    for process in processes:
-        with suppress(psutil.NoSuchProcess):
-            if process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
-                living.append(process)
-    return living
+    return list(filter(is_alive, processes))
 
 
 def family(process):
