@@ -50,8 +50,8 @@ class CleanConfig(Section):
     """`too_long`: the most words on the English side."""
     max_word_characters: int = Field(200, ge=1, le=1000)
     """`too_long`: the most characters in one English word or address."""
-    min_han_share: float = Field(0.03, ge=0, le=1)
-    """`wrong_script`: the least share of the Chinese side's letters that are Chinese characters."""
+    min_han_share: float = Field(0.04, ge=0, le=1)
+    """`wrong_script`: the least share of the Chinese side's letters, code aside, that are Chinese characters."""
     min_latin_share: float = Field(0.7, ge=0, le=1)
     """`wrong_script`: the least share of the English side's letters that are Latin."""
     max_length_ratio: float = Field(3.0, gt=1)
