@@ -56,8 +56,7 @@ def sentences_of(translator: Translator, text: str) -> list[str]:
             return [part]
         return [shorter for half in halve(part) for shorter in fitting(half)]
 
-    lines = text.encode(errors="replace").decode().split("\n")
-    lines = normalise(lines, translator.source, translator.bundle.normalisation)
+    lines = normalise(text.split("\n"), translator.source, translator.bundle.normalisation)
     sentences = (sentence for line in lines for sentence in split_sentences(line, translator.source))
     return [part for sentence in sentences for part in fitting(sentence) if has_words(part)]
 
