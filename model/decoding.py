@@ -12,7 +12,7 @@ from hanying.model.shape import PAD
 from hanying.model.tokens import Tokens
 from hanying.model.transformer import Transformer
 
-BATCH_TOKENS = {"cpu": 4096, "cuda": 65536}
+BATCH_TOKENS = {"cpu": 3072, "cuda": 65536}
 
 
 class CachedDecoder:
@@ -31,8 +31,10 @@ class CachedDecoder:
     def likeliest(
         self, ids: np.ndarray, position: int, count: int, banned: list[int], scored: bool
     ) -> tuple[np.ndarray, np.ndarray]:
-        newest = self._tensor(ids)
-        x = self.model.decode_step(newest, torch.full_like(newest, position), self.memories, self.mask, self.caches)
+        newest, (in_use,) = self._tensor(ids), np.nonzero(ids != PAD)
+        cells = self._tensor(in_use) if len(in_use) < len(ids) else None
+        positions = torch.full_like(newest, position)
+        x = self.model.decode_step(newest, positions, self.memories, self.mask, self.caches, cells)
         values = self.model.generator(x) if scored else self.model.generator.linear(x).float()
         if values.is_cpu:
             return take_top(values.numpy(), count, banned)

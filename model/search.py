@@ -12,6 +12,8 @@ import numpy as np
 from hanying.model.shape import EOS, PAD, SOS, UNK
 
 LENGTH_PENALTY = 1.0  # a hypothesis scores its log-probability over its length to this power
+LOOKAHEAD = 2  # an open hypothesis is judged as if this many certain tokens were still to come
+MARGIN = 3.0  # and is given up when its log-probability is this far below the best open one's
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,10 @@ class Decoder(Protocol):
     def likeliest(
         self, ids: np.ndarray, position: int, count: int, banned: list[int], scored: bool
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Take each row's newest token [N]; give its best next tokens and their log-probabilities [N, count]."""
+        """Take each row's newest token [N], or PAD for a row that is out of use.
+
+        For each row in use, give its `count` best next tokens, and if `scored` their log-probabilities.
+        """
 
     def keep(self, rows: np.ndarray, sentences: np.ndarray | None) -> None:
         """Go on with these rows, which belong to these sentences (None: to all of them)."""
@@ -77,7 +82,7 @@ def greedy_search(decoder: Decoder, limits: np.ndarray, search: Search) -> list[
 
 
 def beam_search(decoder: Decoder, limits: np.ndarray, search: Search) -> list[list[Hypothesis]]:
-    """Keep each sentence's K likeliest beginnings, until none of them scores above its finished translations."""
+    """Keep each sentence's K likeliest beginnings, at most, until none of them can beat its finished translations."""
     finished: list[list[Hypothesis]] = [[] for _ in limits]
     to_beat = np.full(len(limits), -np.inf)  # the score of each sentence's n-th best finished translation
     alive = np.arange(len(limits))
@@ -86,7 +91,7 @@ def beam_search(decoder: Decoder, limits: np.ndarray, search: Search) -> list[li
         # At most one of a row's candidates is EOS, so K + 1 of them always leave K to go on with.
         banned = _banned_at(position, search)
         ids, log_probabilities = decoder.likeliest(history[:, -1], position, search.beam + 1, banned, scored=True)
-        rows, ids, totals = _ranked_candidates(ids, totals[:, None] + log_probabilities, len(alive))
+        rows, ids, totals = _ranked_candidates(history[:, -1] != PAD, totals, ids, log_probabilities, len(alive))
         scores = totals / (position + 1) ** LENGTH_PENALTY
 
         at_limit = position + 1 == limits[alive]
@@ -100,10 +105,16 @@ def beam_search(decoder: Decoder, limits: np.ndarray, search: Search) -> list[li
                 to_beat[alive[index]] = best[-1].score
 
         ranks = np.argsort(ids == EOS, axis=1, kind="stable")[:, : search.beam]  # the best K that are not EOS
-        (going_on,) = np.nonzero((scores[np.arange(len(alive)), ranks[:, 0]] > to_beat[alive]) & ~at_limit)
+        each = np.arange(len(alive))[:, None]
+        rows, ids, totals = rows[each, ranks], ids[each, ranks], totals[each, ranks]
+        hopeful = (totals / (position + 1 + LOOKAHEAD) ** LENGTH_PENALTY > to_beat[alive, None]) & ~at_limit[:, None]
+        if search.n_best == 1:
+            hopeful &= totals > totals[:, :1] - MARGIN
+        (going_on,) = np.nonzero(hopeful[:, 0])
         if not len(going_on):
             break
-        rows, ids, totals = (x[going_on[:, None], ranks[going_on]].ravel() for x in (rows, ids, totals))
+        width = hopeful.sum(axis=1).max()
+        rows, ids, totals = (x[going_on, :width].ravel() for x in (rows, np.where(hopeful, ids, PAD), totals))
         decoder.keep(rows, going_on if len(going_on) < len(alive) else None)
         alive, history = alive[going_on], np.column_stack([history[rows], ids])
     return finished
@@ -113,11 +124,16 @@ def _banned_at(position: int, search: Search) -> list[int]:
     return [*search.banned] if position else [*search.banned, EOS]  # a translation is never empty
 
 
-def _ranked_candidates(ids: np.ndarray, totals: np.ndarray, sentences: int) -> tuple[np.ndarray, ...]:
-    """Rows' candidates [N, C] -> the row, id and total of each sentence's candidates, best first, as [B, K * C]."""
-    order = np.argsort(-totals.reshape(sentences, -1), axis=1, kind="stable")
+def _ranked_candidates(
+    in_use: np.ndarray, totals: np.ndarray, ids: np.ndarray, log_probabilities: np.ndarray, sentences: int
+) -> tuple[np.ndarray, ...]:
+    """From C next tokens for each row in use: the row, id and total of each sentence's K * C candidates, best first."""
+    size = (len(in_use), ids.shape[1])
+    all_ids, all_totals = np.full(size, PAD), np.full(size, -np.inf, np.float32)
+    all_ids[in_use], all_totals[in_use] = ids, totals[in_use, None] + log_probabilities
+    order = np.argsort(-all_totals.reshape(sentences, -1), axis=1, kind="stable")
     order += np.arange(sentences)[:, None] * order.shape[1]
-    return order // ids.shape[1], ids.ravel()[order], totals.ravel()[order]
+    return order // size[1], all_ids.ravel()[order], all_totals.ravel()[order]
 
 
 def search_batch(

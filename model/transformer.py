@@ -62,12 +62,16 @@ class Transformer(nn.Module):
         memories: list[Memory],
         memory_mask: Tensor | None,
         caches: list[KeyValueCache],
+        cells: Tensor | None = None,
     ) -> Tensor:
         """Only the newest token of each hypothesis, as in search: ids and positions [B * beam] -> [B * beam, D].
 
         `memory_mask` is [B, 1, 1, source length]. The caches hold only the past, so no causal mask is needed.
+        `cells` lists the rows that are still in use, if not all are; only those are computed and returned.
         """
-        newest = Tokens(ids, positions, torch.ones_like(ids)[:, None], None)
+        newest = Tokens(ids, positions, torch.ones_like(ids)[:, None], cells)
+        if cells is not None:
+            newest = newest._replace(ids=ids[cells], positions=positions[cells])
         x = self.target_embedding(newest)
         for layer, memory, cache in zip(self.decoder, memories, caches, strict=True):
             x = layer(x, newest, None, memory, memory_mask, cache)

@@ -13,7 +13,7 @@ from hanying.pipeline.bundle import Bundle
 from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.translate.engine import cpu_workers, plan_batches, read_pieces, run_batches
 
-BATCH_TOKENS = 1024
+BATCH_TOKENS = 2048
 
 
 class CTranslate2Engine:

@@ -7,7 +7,7 @@ import numpy as np
 import onnxruntime
 
 from hanying.model.search import Hypothesis, Search, search_batch, take_top
-from hanying.model.shape import Shape
+from hanying.model.shape import PAD, Shape
 from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.translate.engine import ONNX_DECODER, ONNX_ENCODER, cpu_workers, plan_batches, run_batches
 
@@ -49,7 +49,7 @@ class OnnxDecoder:
     def likeliest(
         self, ids: np.ndarray, position: int, count: int, banned: list[int], scored: bool
     ) -> tuple[np.ndarray, np.ndarray]:
-        return take_top(self.step(ids), count, banned)
+        return take_top(self.step(ids)[ids != PAD], count, banned)
 
     def keep(self, rows: np.ndarray, sentences: np.ndarray | None) -> None:
         self.past = [x.take(rows, axis=0) for x in self.past]

@@ -78,6 +78,17 @@ def test_a_beam_of_one_is_greedy():
     assert [best[0].ids for best in search(model, SOURCES, scored=True)] == translate_ids(model, SOURCES)
 
 
+def test_rows_out_of_use_change_nothing_for_the_others():
+    sources = np.array([[5, 6, EOS], [7, EOS, PAD]])
+    whole, thinned = CachedDecoder(random_model(), sources), CachedDecoder(random_model(), sources)
+    in_use = np.array([True, False, True, True])
+    for position, ids in enumerate(np.array([[4, 5, 6, 7], [8, 9, 10, 11]])):
+        expected = whole.likeliest(ids, position, 3, [], scored=True)
+        found = thinned.likeliest(np.where(in_use, ids, PAD), position, 3, [], scored=True)
+        np.testing.assert_array_equal(found[0], expected[0][in_use])
+        np.testing.assert_allclose(found[1], expected[1][in_use], atol=1e-5)
+
+
 def test_validation_survives_odd_sources_and_weights():
     model = random_model(max_length=8)
     assert translate_ids(model, []) == []
