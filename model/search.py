@@ -81,12 +81,27 @@ def greedy_search(decoder: Decoder, limits: np.ndarray, search: Search) -> list[
     return [[Hypothesis(row[row != EOS].tolist(), float("nan"))] for row in history]
 
 
+class Finished:
+    """Each sentence's n best finished translations, and the score that another must beat to join them."""
+
+    def __init__(self, sentences: int, n_best: int) -> None:
+        self.n_best = n_best
+        self.best: list[list[Hypothesis]] = [[] for _ in range(sentences)]
+        self.to_beat = np.full((sentences, 1), -np.inf)
+
+    def add(self, sentence: int, ids: list[int], score: float) -> None:
+        found = [*self.best[sentence], Hypothesis(ids[:-1] if ids[-1] == EOS else ids, score)]
+        self.best[sentence] = best = sorted(found, key=lambda hypothesis: -hypothesis.score)[: self.n_best]
+        if len(best) == self.n_best:
+            self.to_beat[sentence] = best[-1].score
+
+
 def beam_search(decoder: Decoder, limits: np.ndarray, search: Search) -> list[list[Hypothesis]]:
-    """Keep each sentence's K likeliest beginnings, at most, until none of them can beat its finished translations."""
-    finished: list[list[Hypothesis]] = [[] for _ in limits]
-    to_beat = np.full(len(limits), -np.inf)  # the score of each sentence's n-th best finished translation
+    """Keep up to K of each sentence's likeliest beginnings, until none can beat its finished translations."""
+    finished = Finished(len(limits), search.n_best)
     alive = np.arange(len(limits))
-    history, totals = np.full((len(limits), 1), SOS), np.zeros(len(limits), np.float32)  # one row a sentence at first
+    history = np.full((len(limits), 1), SOS)  # one row a sentence at first
+    totals: np.ndarray = np.zeros(len(limits), np.float32)  # each row's log-probability
     for position in range(limits.max()):
         # At most one of a row's candidates is EOS, so K + 1 of them always leave K to go on with.
         banned = _banned_at(position, search)
@@ -94,20 +109,16 @@ def beam_search(decoder: Decoder, limits: np.ndarray, search: Search) -> list[li
         rows, ids, totals = _ranked_candidates(history[:, -1] != PAD, totals, ids, log_probabilities, len(alive))
         scores = totals / (position + 1) ** LENGTH_PENALTY
 
-        at_limit = position + 1 == limits[alive]
-        ending = ((ids == EOS) | at_limit[:, None]) & (scores > to_beat[alive, None])
+        at_limit = limits[alive, None] == position + 1
+        ending = ((ids == EOS) | at_limit) & (scores > finished.to_beat[alive])
         for index, rank in np.argwhere(ending[:, : search.beam]).tolist():
             tokens = [*history[rows[index, rank], 1:].tolist(), int(ids[index, rank])]
-            best = finished[alive[index]]
-            best.append(Hypothesis(tokens[:-1] if tokens[-1] == EOS else tokens, float(scores[index, rank])))
-            best[:] = sorted(best, key=lambda hypothesis: -hypothesis.score)[: search.n_best]
-            if len(best) == search.n_best:
-                to_beat[alive[index]] = best[-1].score
+            finished.add(alive[index], tokens, float(scores[index, rank]))
 
         ranks = np.argsort(ids == EOS, axis=1, kind="stable")[:, : search.beam]  # the best K that are not EOS
         each = np.arange(len(alive))[:, None]
         rows, ids, totals = rows[each, ranks], ids[each, ranks], totals[each, ranks]
-        hopeful = (totals / (position + 1 + LOOKAHEAD) ** LENGTH_PENALTY > to_beat[alive, None]) & ~at_limit[:, None]
+        hopeful = (totals / (position + 1 + LOOKAHEAD) ** LENGTH_PENALTY > finished.to_beat[alive]) & ~at_limit
         if search.n_best == 1:
             hopeful &= totals > totals[:, :1] - MARGIN
         (going_on,) = np.nonzero(hopeful[:, 0])
@@ -117,7 +128,7 @@ def beam_search(decoder: Decoder, limits: np.ndarray, search: Search) -> list[li
         rows, ids, totals = (x[going_on, :width].ravel() for x in (rows, np.where(hopeful, ids, PAD), totals))
         decoder.keep(rows, going_on if len(going_on) < len(alive) else None)
         alive, history = alive[going_on], np.column_stack([history[rows], ids])
-    return finished
+    return finished.best
 
 
 def _banned_at(position: int, search: Search) -> list[int]:

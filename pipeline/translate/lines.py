@@ -10,7 +10,7 @@ BYTES_AT_ONCE = 2**17
 
 
 def lines_as_they_come(stream: io.BufferedReader) -> Iterator[list[str]]:
-    """Only a line feed ends a line, so that the output lines up with the input."""
+    """Only a line feed ends a line, unless the input has nothing but carriage returns."""
     unfinished, done = b"", 0
     while arrived := stream.read1(BYTES_AT_ONCE):
         *lines, unfinished = (unfinished + arrived).split(b"\n")
@@ -20,7 +20,8 @@ def lines_as_they_come(stream: io.BufferedReader) -> Iterator[list[str]]:
         if len(unfinished) > 4 * MAX_LINE:
             raise HanyingError(f"Line {done + 1} has more than {MAX_LINE:,} characters. Break it into paragraphs.")
     if unfinished:
-        yield [_as_text(unfinished, done + 1)]
+        last = _as_text(unfinished, done + 1)
+        yield [last] if done else last.split("\r")
 
 
 def _as_text(line: bytes, number: int) -> str:

@@ -23,7 +23,8 @@ def streamlined(module: nn.Module) -> Any:
             return _unchanged
         case nn.ModuleList():
             return [streamlined(child) for child in module]
-    stand_in = object.__new__(_called_directly(type(module)))
+    kind: Any = type(module)
+    stand_in: Any = object.__new__(_called_directly(kind))
     vars(stand_in).update(vars(module))
     # As plain attributes, these are found without nn.Module's search for them.
     vars(stand_in).update(module.named_parameters(recurse=False))

@@ -1,9 +1,9 @@
 """The Translator: all handling of text, whichever engine does the arithmetic."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -87,16 +87,13 @@ class Translator:
         with needs_libraries(f"Translating with {self.folder}"):
             lines = normalise(lines, self.source, self.bundle.normalisation)
             found = iter(self._translate_in_parts([split_sentences(line, self.source) for line in lines], search))
-        return [
-            [Candidate("\n".join(parts), score) for parts, score in _best_choices(list(islice(found, len(group))))]
-            for group in grouped
-        ]
+        return [_combine(list(islice(found, len(group))), "\n".join) for group in grouped]
 
     def _translate_in_parts(self, wholes: list[list[str]], search: Search) -> list[list[Candidate]]:
         parts = list(dict.fromkeys(part for whole in wholes for part in whole))
         found = dict(zip(parts, self._translate_sentences(parts, search), strict=True))
-        choices = (_best_choices([found[part] for part in whole]) for whole in wholes)
-        return [_distinct(Candidate(join_sentences(c, self.target), score) for c, score in best) for best in choices]
+        join = partial(join_sentences, language=self.target)
+        return [_combine([found[part] for part in whole], join) for whole in wholes]
 
     def _translate_sentences(self, sentences: list[str], search: Search) -> list[list[Candidate]]:
         if not sentences:
@@ -123,7 +120,7 @@ class Translator:
 
     def _as_text(self, hypotheses: list[Hypothesis]) -> list[Candidate]:
         texts = self.target_tokenizer.decode([hypothesis.ids for hypothesis in hypotheses])
-        return [Candidate(text, found.score) for text, found in zip(texts, hypotheses, strict=True) if text]
+        return _distinct(Candidate(text, found.score) for text, found in zip(texts, hypotheses, strict=True) if text)
 
     def _insist_on_text(self, source: list[int], search: Search) -> list[Candidate]:
         """The model wrote only spaces or broken characters, so search again without them."""
@@ -136,17 +133,14 @@ class Translator:
         return [index for index, text in enumerate(texts) if not text and index != EOS]
 
 
-def _best_choices(parts: list[list[Candidate]]) -> list[tuple[list[str], float]]:
+def _combine(parts: list[list[Candidate]], join: Callable[[list[str]], str]) -> list[Candidate]:
     """The best ways to take one candidate for each part, with their mean scores; as many as any part has."""
-    count = max(map(len, parts), default=1)
-    if count == 1:
-        best = [([part[0].text for part in parts], sum(part[0].score for part in parts))]
-    else:
-        best = [([], 0.0)]
-        for candidates in parts:
-            longer = [([*texts, text], total + score) for texts, total in best for text, score in candidates]
-            best = sorted(longer, key=lambda choice: -choice[1])[:count]
-    return [(texts, total / max(len(parts), 1)) for texts, total in best]
+    if len(parts) < 2:
+        return parts[0] if parts else [Candidate("", 0.0)]
+    middle = len(parts) // 2
+    left, right, share = _combine(parts[:middle], join), _combine(parts[middle:], join), middle / len(parts)
+    pairs = (Candidate(join([a.text, b.text]), share * a.score + (1 - share) * b.score) for a in left for b in right)
+    return _distinct(sorted(pairs, key=lambda pair: -pair.score))[: max(len(left), len(right))]
 
 
 def _distinct(candidates: Iterable[Candidate]) -> list[Candidate]:

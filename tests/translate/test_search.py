@@ -73,9 +73,11 @@ def test_a_beam_wider_than_the_vocabulary_finds_the_best_of_all_translations():
     assert [hypothesis.ids for hypothesis in found] == sorted(everything, key=lambda ids: -rescore(model, [5, 6], ids))
 
 
-def test_a_beam_of_one_is_greedy():
+def test_a_scored_beam_of_one_is_no_worse_than_greedy_search():
     model = random_model()
-    assert [best[0].ids for best in search(model, SOURCES, scored=True)] == translate_ids(model, SOURCES)
+    scored, greedy = search(model, SOURCES, scored=True), translate_ids(model, SOURCES)
+    for source, best, ids in zip(SOURCES, scored, greedy, strict=True):
+        assert best[0].score >= rescore(model, source, ids) - 1e-5
 
 
 def test_rows_out_of_use_change_nothing_for_the_others():

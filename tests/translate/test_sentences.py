@@ -70,6 +70,7 @@ def read(data):
 def test_only_a_line_feed_ends_a_line():
     batches = read("\ufeff你\r\n好\r吗\u2028呀\n\n再见".encode())
     assert [line for batch in batches for line in batch] == ["你", "好\r吗\u2028呀", "", "再见"]
+    assert read("你好\r再见\r".encode()) == [["你好", "再见"]]
 
 
 def test_a_large_input_comes_in_bounded_batches():
