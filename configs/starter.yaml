@@ -10,4 +10,4 @@ model:
   heads: 4
   feed_forward: 256
 train:
-  max_minutes: 3.5
+  max_minutes: 3

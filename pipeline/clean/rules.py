@@ -114,11 +114,12 @@ def repetition(pairs: pl.DataFrame, config: CleanConfig) -> Verdict:
         equal = max(1, config.max_repeats // 2)
         return _among(pieces, pieces.list.len() > equal + 1, lambda own: own.list.len() - own.list.n_unique() >= equal)
 
-    def loops(zh: str, en: str) -> bool:
-        fewer, more = sorted((_most_repeats(zh), _most_repeats(en + " ")))
-        return more > config.max_repeats and (fewer < 3 or more > max(ENDLESS_REPEATS, config.max_repeats))
+    def loops(suspect: str, other: str) -> bool:
+        repeats = _most_repeats(suspect) if _loops_at(suspect.lower(), len(suspect) * 3 // 5) else 1
+        return repeats > config.max_repeats and (repeats > ENDLESS_REPEATS or _most_repeats(other) < 3)
 
-    return _judge(pairs, recurs(pairs["zh"], 2) | recurs(pairs["en"], 4), loops)
+    in_chinese = _judge(pairs, recurs(pairs["zh"], 2), lambda zh, en: loops(zh, en + " "))
+    return in_chinese | _judge(pairs, recurs(pairs["en"], 4), lambda zh, en: loops(en + " ", zh))
 
 
 def numbers(pairs: pl.DataFrame, config: CleanConfig) -> Verdict:
@@ -158,8 +159,15 @@ def _judge(pairs: pl.DataFrame, suspect: Verdict, fails: Callable[[str, str], bo
     return _among(pairs.select(ZH, EN).to_struct(), pairs.select(suspect).to_series() & ~pairs["rejected"], test)
 
 
-LOOP = re.compile(r"(.{1,40}?)\1{2,}")
+LONGEST_LOOP = 40
+LOOP = re.compile(rf"(.{{1,{LONGEST_LOOP}}}?)\1{{2,}}")
 LETTER = re.compile(r"[^\W\d_]")
+
+
+def _loops_at(text: str, point: int) -> bool:
+    """Whether what starts or ends at `point` comes three times in a row: far cheaper to ask than LOOP."""
+    units = (unit for size in range(1, LONGEST_LOOP + 1) for unit in (text[point:][:size], text[:point][-size:]))
+    return any(unit * 3 in text for unit in units)
 
 
 def _most_repeats(text: str) -> int:

@@ -47,7 +47,7 @@ def key_settings(value: Any, name: str) -> dict[str, Any]:
     """Flatten a section to the dotted settings that enter a key. A path enters as the digest of its content."""
     if isinstance(value, Section):
         fields = type(value).model_fields.items()
-        parts = {field: getattr(value, field) for field, info in fields if not _is_run_time_only(info)}
+        parts = {field: getattr(value, field) for field, info in fields if not is_run_time_only(info)}
     elif isinstance(value, list | tuple) and any(isinstance(item, Section | Path) for item in value):
         parts = {str(index): item for index, item in enumerate(value)}
     elif isinstance(value, Path):
@@ -58,5 +58,5 @@ def key_settings(value: Any, name: str) -> dict[str, Any]:
     return {key: item for part, child in parts.items() for key, item in key_settings(child, f"{name}.{part}").items()}
 
 
-def _is_run_time_only(field: Any) -> bool:
+def is_run_time_only(field: Any) -> bool:
     return bool((field.json_schema_extra or {}).get("run_time_only"))

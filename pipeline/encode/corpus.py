@@ -16,6 +16,11 @@ def array_file(folder: Path, split: str, language: Language, kind: str) -> Path:
     return folder / f"{split}.{language}.{kind}.npy"
 
 
+def counting_up(lengths: np.ndarray) -> np.ndarray:
+    """[2, 3] -> [0, 1, 0, 1, 2]"""
+    return np.arange(lengths.sum()) - np.repeat(lengths.cumsum() - lengths, lengths)
+
+
 class Sentences:
     """One language of one split."""
 

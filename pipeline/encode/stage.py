@@ -12,7 +12,7 @@ import polars as pl
 from hanying.model.shape import UNK
 from hanying.pipeline.config.vocab import EncodeConfig
 from hanying.pipeline.config.workers import WorkersConfig
-from hanying.pipeline.encode.corpus import LIMITS, NORMALISATION, VALID_TEXT, array_file
+from hanying.pipeline.encode.corpus import LIMITS, NORMALISATION, VALID_TEXT, array_file, counting_up
 from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.executor import map_shards
 from hanying.pipeline.files import read_json, write_json
@@ -24,7 +24,7 @@ from hanying.pipeline.vocab import Tokenizer, load_tokenizer
 
 log = logging.getLogger(__name__)
 
-TEXTS_AT_ONCE = 20_000  # ids are Python lists until they are copied out, so this bounds memory
+TEXTS_AT_ONCE = 62_500  # ids are Python lists until they are copied out, so this bounds memory
 
 
 def encode(config: EncodeConfig, workers: WorkersConfig, clean: Artifact, vocab: Artifact, out: Path) -> Figures:
@@ -47,14 +47,31 @@ def _part(out: Path, shard: Path, language: Language) -> Path:
 
 
 def _encode_texts(tokenizer: Tokenizer, texts: pl.Series) -> tuple[np.ndarray, np.ndarray]:
-    """All ids end to end, and each text's length."""
-    id_type = np.uint16 if tokenizer.size <= 2**16 else np.uint32
-    ids, lengths = [np.empty(0, id_type)], [np.empty(0, np.int64)]
-    for start in range(0, len(texts), TEXTS_AT_ONCE):
-        sentences = tokenizer.encode(texts.slice(start, TEXTS_AT_ONCE).to_list())
-        ids.append(np.fromiter(chain.from_iterable(sentences), id_type))
-        lengths.append(np.fromiter(map(len, sentences), np.int64))
-    return np.concatenate(ids), np.concatenate(lengths)
+    """All ids end to end, and each text's length. The texts are normalised, so words have one space between them."""
+    by_word = tokenizer.encodes_words_apart and texts.name == "en"
+    parts = [
+        (_encode_by_word if by_word else _encode_whole)(tokenizer, texts.slice(start, TEXTS_AT_ONCE))
+        for start in range(0, len(texts), TEXTS_AT_ONCE)
+    ]
+    ids, lengths = map(np.concatenate, zip(*parts, strict=True))
+    return ids, lengths
+
+
+def _encode_whole(tokenizer: Tokenizer, texts: pl.Series) -> tuple[np.ndarray, np.ndarray]:
+    sentences = tokenizer.encode(texts.to_list())
+    ids = np.fromiter(chain.from_iterable(sentences), np.uint16 if tokenizer.size <= 2**16 else np.uint32)
+    return ids, np.fromiter(map(len, sentences), np.int64)
+
+
+def _encode_by_word(tokenizer: Tokenizer, texts: pl.Series) -> tuple[np.ndarray, np.ndarray]:
+    """The same ids several times sooner: English repeats its words, and each is encoded once."""
+    sentences = texts.str.split(" ")
+    words = sentences.explode().to_arrow().dictionary_encode()
+    ids, lengths = _encode_whole(tokenizer, pl.Series(words.dictionary))
+    which = words.indices.to_numpy()
+    starts, lengths = _offsets(lengths)[which], lengths[which]
+    ends = _offsets(lengths)[_offsets(sentences.list.len().to_numpy())]
+    return ids[np.repeat(starts, lengths) + counting_up(lengths)], np.diff(ends)
 
 
 def _encode_shard(shard: Path, vocab: Path, max_length: int, out: Path) -> dict[str, int]:
@@ -98,7 +115,8 @@ def _encode_validation(clean: Artifact, vocab: Artifact, max_length: int, out: P
     settings = read_json(clean.path / NORMALISATION)
     sides = {
         language: _encode_texts(
-            load_tokenizer(vocab.path, language), pl.Series(normalise(pairs[language].to_list(), language, settings))
+            load_tokenizer(vocab.path, language),
+            pl.Series(language, normalise(pairs[language].to_list(), language, settings)),
         )
         for language in LANGUAGES
     }

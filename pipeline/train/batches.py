@@ -15,7 +15,7 @@ from torch import Tensor
 
 from hanying.model.shape import EOS, PAD, SOS, UNK
 from hanying.model.tokens import Tokens
-from hanying.pipeline.encode.corpus import Sentences
+from hanying.pipeline.encode.corpus import Sentences, counting_up
 from hanying.pipeline.languages import Direction, source_and_target
 
 
@@ -99,21 +99,16 @@ def _fill_rows(source_lengths: list[int], target_lengths: list[int]) -> tuple[li
     return order, per_row
 
 
-def _counting_up(lengths: np.ndarray) -> np.ndarray:
-    """[2, 3] -> [0, 1, 0, 1, 2]"""
-    return np.arange(lengths.sum()) - np.repeat(lengths.cumsum() - lengths, lengths)
-
-
 def _tokens(sentences: Sentences, indices: np.ndarray, per_row: list[int]) -> Tokens:
     """These sentences, each followed by EOS, with `per_row[b]` of them in row b."""
     lengths, counts = sentences.lengths(indices), np.array(per_row)
-    positions = _counting_up(lengths)
+    positions = counting_up(lengths)
     ids = sentences.ids.take(np.repeat(sentences.offsets[indices], lengths) + positions, mode="clip").astype(np.int64)
     ids[lengths.cumsum() - 1] = EOS
     row_lengths = np.add.reduceat(lengths, counts.cumsum() - counts)
     filled = np.arange(row_lengths.max()) < row_lengths[:, None]
     grid = np.zeros(filled.shape, np.int64)
-    grid[filled] = np.repeat(_counting_up(counts) + 1, lengths)
+    grid[filled] = np.repeat(counting_up(counts) + 1, lengths)
     return Tokens(*map(torch.from_numpy, (ids, positions, grid, np.flatnonzero(filled))))
 
 

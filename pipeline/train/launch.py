@@ -111,7 +111,7 @@ class _Launch:
 
     def stop(self) -> None:
         """Ask for a save, wait for it, and then kill whatever is left."""
-        family = [self.process]
+        family: list[psutil.Process] = [self.process]
         try:
             if self.reader.is_alive():
                 with suppress(psutil.NoSuchProcess):

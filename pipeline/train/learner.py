@@ -2,6 +2,7 @@
 
 import copy
 from contextlib import nullcontext
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -33,7 +34,7 @@ def make_optimizers(model: Transformer, kind: str, weight_decay: float, precisio
     hidden: list[Tensor] = [p for layers in (model.encoder, model.decoder) for p in layers.parameters() if p.dim() == 2]
     for_muon = set(hidden) if kind == "muon" else set()
     rest = [parameter for parameter in model.parameters() if parameter not in for_muon]
-    groups = [
+    groups: list[dict[str, Any]] = [
         {"params": [parameter for parameter in rest if parameter.dim() == 2], "weight_decay": weight_decay},
         {"params": [parameter for parameter in rest if parameter.dim() == 1]},
     ]

@@ -9,9 +9,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-MOMENTUM = 0.95
+MOMENTUM = 0.9
 NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
-ITERATIONS = 5
+ITERATIONS = 3  # the usual 5 cost a CPU more time than they gain
 ADAM_STEP_SIZE = 0.2  # the root mean square of Adam's steps, which Muon's match so that one rate serves both
 
 

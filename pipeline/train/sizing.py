@@ -4,7 +4,7 @@ Nothing here is timed, so the same config on the same kind of machine always get
 """
 
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, TypeVar
 
 from hanying.model.shape import Shape
@@ -64,7 +64,7 @@ class Recipe:
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "Recipe":
-        return cls(**fields | {"shape": Shape(**fields["shape"])})
+        return replace(cls(**fields), shape=Shape(**fields["shape"]))
 
     def choices(self, model: ModelConfig, train: TrainConfig) -> dict[str, Any]:
         """The settings that were left open, and what they came to."""
@@ -89,14 +89,14 @@ def choose_recipe(model: ModelConfig, train: TrainConfig, situation: Situation) 
     tokens = _training_tokens(_shape(model, size, situation), train, situation, max_epochs)
     epochs = tokens / situation.corpus_tokens
     shape = _shape(model, size, situation, dropout=_dropout(epochs, situation.corpus_tokens))
-    batch_tokens = _given(train.batch_tokens, _batch_tokens(tokens, situation))
+    batch_tokens = _given(train.batch_tokens, _batch_tokens(tokens, train, situation))
     steps = min(train.max_steps or math.inf, tokens / batch_tokens)
     validations = min(max(0.03 * tokens / situation.valid_tokens, 3), 100)
     return Recipe(
         shape=shape,
         batch_tokens=batch_tokens,
         learning_rate=_given(train.learning_rate, _learning_rate(shape, train)),
-        warmup_steps=_given(train.warmup_steps, 0 if train.schedule == "constant" else min(int(0.08 * steps), 4000)),
+        warmup_steps=_given(train.warmup_steps, 0 if train.schedule == "constant" else min(int(0.1 * steps), 4000)),
         weight_decay=_given(train.weight_decay, 0.1 if steps < 20_000 else 0.01),
         token_dropout=_given(train.token_dropout, 0.1 if epochs > 15 else 0.0),
         validate_every=train.validate_every or max(50, math.ceil(steps / validations)),
@@ -162,13 +162,15 @@ def _training_tokens(shape: Shape, train: TrainConfig, situation: Situation, epo
     if train.max_minutes:
         limits.append(60 * train.max_minutes * situation.flops / _flops_per_token(shape))
     if train.max_steps:
-        limits.append(train.max_steps * _given(train.batch_tokens, _batch_tokens(2000 * train.max_steps, situation)))
+        limits.append(
+            train.max_steps * _given(train.batch_tokens, _batch_tokens(2000 * train.max_steps, train, situation))
+        )
     return min(limits)
 
 
-def _batch_tokens(training_tokens: float, situation: Situation) -> int:
-    """Longer runs bear larger updates. A GPU is idle on small ones."""
-    tokens = max(0.6 * training_tokens**0.5, 2000 if situation.on_gpu else 500)
+def _batch_tokens(training_tokens: float, train: TrainConfig, situation: Situation) -> int:
+    """Longer runs bear larger updates, and so does Muon. A GPU is idle on small ones."""
+    tokens = max((0.9 if train.optimizer == "muon" else 0.55) * training_tokens**0.5, 2000 if situation.on_gpu else 500)
     return max(50, int(round(min(tokens, 25_000, situation.corpus_tokens / 10), -1)))
 
 
@@ -177,7 +179,7 @@ def _learning_rate(shape: Shape, train: TrainConfig) -> float:
         return 1e-4
     rate = 0.55 / shape.width
     if train.optimizer == "muon":
-        rate *= 1.8
+        rate *= 2.8
     if shape.norm == "post":
         rate /= 2
     return float(f"{rate / 2 if train.init_from else rate:.2g}")

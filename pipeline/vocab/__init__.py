@@ -12,6 +12,7 @@ DESCRIPTION = "vocab.json"
 
 class Tokenizer(Protocol):
     size: int
+    encodes_words_apart: bool  # a text's ids are those of its space-separated words, one after another
 
     def encode(self, texts: list[str]) -> list[list[int]]:
         """Ids without SOS or EOS."""

@@ -33,7 +33,7 @@ def learn_vocabulary(config: VocabConfig, workers: WorkersConfig, clean: Artifac
         shutil.copytree(config.reuse, out, dirs_exist_ok=True, copy_function=shutil.copyfile)
     else:
         sample, pairs = _sample(sorted(clean.path.glob("train/*.parquet")))
-        description = {"kind": config.kind, "joint": config.joint}
+        description: dict[str, object] = {"kind": config.kind, "joint": config.joint}
         if config.kind == "jieba":
             description |= _learn_word_lists(config, workers, sample)
         else:
@@ -67,7 +67,7 @@ def _auto_size(learn: partial[bytes], sample: pl.DataFrame, pairs: int, language
         characters = RESERVED
     except VocabularyTooSmallError as error:
         characters = error.minimum
-    letters = sample["en"].str.len_chars().sum() * pairs / len(sample)
+    letters = int(sample["en"].str.len_chars().sum()) * pairs / len(sample)
     merges = sum({"zh": 1.0, "en": 2.2}[language] * letters**0.5 for language in languages)
     return max(characters, min(characters + int(merges), MOST_AUTO_PIECES) // 8 * 8)
 

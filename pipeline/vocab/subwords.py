@@ -19,6 +19,7 @@ class SubwordTokenizer:
     def __init__(self, model: bytes) -> None:
         self.processor = sentencepiece.SentencePieceProcessor(model_proto=model)
         self.size: int = self.processor.vocab_size()
+        self.encodes_words_apart: bool = self.processor.normalize("a") == "▁a"  # a first word is spelled like any other
 
     def encode(self, texts: list[str]) -> list[list[int]]:
         return self.processor.encode(texts, num_threads=-1 if len(texts) > TEXTS_WORTH_THREADS else 1) if texts else []

@@ -91,6 +91,8 @@ def _as_pattern(term: str) -> str:
 
 
 class WordTokenizer:
+    encodes_words_apart = False  # a token's mark depends on the one before
+
     def __init__(self, words: list[str], language: Language, terms: Sequence[str]) -> None:
         self.words = words
         self.size = len(words)

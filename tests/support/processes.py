@@ -1,6 +1,7 @@
 """Starting real trainings, and watching their processes."""
 
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -28,6 +29,8 @@ def start(module, *args, store, env=None):
         **(env or {}),
     }
     command = [sys.executable, "-m", module, *map(str, args)]
+    # A suite that a shell started in the background ignores SIGINT, and its children would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     return subprocess.Popen(command, env=env, stdout=subprocess.PIPE, stderr=subprocess.PIPE, encoding="utf-8")
 
 

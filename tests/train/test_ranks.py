@@ -5,7 +5,6 @@ import os
 import random
 import signal
 import time
-from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -112,8 +111,7 @@ def test_ctrl_c_saves_two_ranks_and_one_rank_resumes_to_the_time_limit(toy_store
     arguments = ["--corpus", toy_corpus, "--until", "train", *as_flags(settings)]
     parent = start("hanying", "run", *arguments, "--no-prefect", "--set", "train.processes=2", store=toy_store.root)
     wait_until(lambda: any(file.stat().st_size for file in toy_store.root.glob("train/*.partial/metrics.jsonl")))
-    with suppress(ProcessLookupError):
-        parent.send_signal(signal.SIGINT)
+    parent.send_signal(signal.SIGINT)
     _, errors = finish(parent, check=False)
     assert f"saved at step {newest_step(toy_store)}" in errors
     assert not processes_using(toy_store.root)

@@ -56,7 +56,10 @@ def test_orthogonalise_evens_out_singular_values():
 def test_muon_steps_where_torchs_does():
     torch.manual_seed(0)
     ours, theirs = ([torch.zeros(shape, requires_grad=True) for shape in ((16, 48), (48, 16))] for _ in range(2))
-    muon, reference = Muon(ours, 0.1, torch.float32), torch.optim.Muon(theirs, 0.01, adjust_lr_fn="match_rms_adamw")
+    muon, reference = (
+        Muon(ours, 0.1, torch.float32),
+        torch.optim.Muon(theirs, 0.01, momentum=0.9, ns_steps=3, adjust_lr_fn="match_rms_adamw"),
+    )
     muon.param_groups[0]["lr"] = 0.01
     for _ in range(3):
         for mine, other in zip(ours, theirs, strict=True):
@@ -65,7 +68,7 @@ def test_muon_steps_where_torchs_does():
         muon.step()
         reference.step()
     for mine, other in zip(ours, theirs, strict=True):
-        assert (mine - other).norm() < 0.25 * other.norm()
+        assert (mine - other).norm() < 0.05 * other.norm()
 
 
 def test_schedules():

@@ -2,12 +2,14 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from hanying.model.shape import EOS, PAD, SOS, UNK
 from hanying.pipeline.config.load import load_config
+from hanying.pipeline.encode.corpus import Sentences
 from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.run import run_pipeline
 from hanying.pipeline.train.batches import Pairs
@@ -107,3 +109,16 @@ def test_long_pairs_are_left_out_and_counted_never_cut(build, tmp_path):
     tokenizer = load_tokenizer(build(corpus=corpus).path, "en")
     assert set(tokenizer.decode([pairs.target[i] for i in range(len(pairs))])) <= {en for _, en in toy_pairs(400)}
     assert (pairs.batch(np.arange(len(pairs))).labels == EOS).sum() == len(pairs)
+
+
+@pytest.mark.parametrize("settings", [(), ("vocab.joint=true",), ("vocab.algorithm=unigram",), ("vocab.kind=jieba",)])
+def test_the_stage_stores_the_ids_that_translation_would_give(build, tmp_path, settings):
+    odd = [("我喜欢 New York 的帽子🙂。", "I like New York's hats 🙂, naïve as it is."), ("他们卖鞋！", "Shoes!")]
+    corpus = write_corpus(tmp_path / "odd.tsv", [*toy_pairs(300), *odd])
+    clean, vocab, encoded = (build(*settings, until=stage, corpus=corpus) for stage in ("clean", "vocab", "encode"))
+    for split in ("train", "valid"):
+        texts = pl.read_parquet(clean.path / split)
+        for language in ("zh", "en"):
+            stored = Sentences(encoded.path, split, language)
+            expected = load_tokenizer(vocab.path, language).encode(texts[language].to_list())
+            assert [stored[index] for index in range(len(stored))] == expected

@@ -1,0 +1,64 @@
+"""Promises across releases: stored work keeps opening, and a stage whose output changes raises its revision."""
+
+import shutil
+
+import numpy as np
+import polars as pl
+import pytest
+
+from hanying import Translator
+from hanying.pipeline.config.load import load_config
+from hanying.pipeline.files import digest_value, files_under, read_json
+from hanying.pipeline.graph import STAGES
+from hanying.pipeline.run import run_pipeline
+from hanying.pipeline.store.artifact import MANIFEST
+from hanying.pipeline.vocab import load_tokenizer
+from support.commands import ROOT, hanying
+from support.toy import toy_pairs, write_corpus
+
+# Each data stage's revision, and a digest of what it makes of the corpus below. Change both, or neither.
+GOLDEN = {
+    "download": (1, "90b41dadf158"),
+    "clean": (1, "e446aa388c83"),
+    "vocab": (1, "108f97a30646"),
+    "encode": (1, "92eae5803341"),
+}
+UNTIDY = [
+    ("我 愛 學習 ＡＢＣ,你呢?", "I love learning ABC &amp; you?"),
+    ("我爱学习ABC，你呢？", "I love learning ABC & you?"),
+    ("他有3本书。", "He has 7 books."),
+    ("<b>粗体</b>", "<b>Bold</b>"),
+    ("", "Nothing."),
+]
+
+
+@pytest.mark.parametrize("fixture", sorted((ROOT / "tests" / "fixtures").glob("format-*")), ids=lambda path: path.name)
+def test_a_store_from_an_earlier_release_opens_whole_and_translates(fixture, store, tmp_path):
+    shutil.copytree(fixture, store.root)
+    assert {version.manifest.stage for version in store.versions()} == set(STAGES) - {"export"}
+    hanying("verify", store=store.root)
+    assert "toy" in hanying("list", store=store.root).stdout
+    assert hanying("translate", "--src", "我喜欢红色的书。", store=store.root).stdout == "I like red books.\n"
+    bundle = shutil.copytree(store.versions("train")[0].path / "model", tmp_path / "elsewhere")
+    assert Translator(bundle).translate("他们需要新椅子。") == "They need new chairs."
+
+
+def content(path):
+    """What a file says, apart from how its library happens to lay it out."""
+    if path.suffix == ".parquet":
+        return pl.read_parquet(path).rows()
+    if path.suffix == ".npy":
+        return np.load(path).tolist()
+    if path.suffix == ".model":
+        return load_tokenizer(path.parent, path.stem).pieces()
+    return read_json(path)
+
+
+def test_a_stage_whose_output_changed_has_a_new_revision(store, tmp_path):
+    corpus = write_corpus(tmp_path / "golden.tsv", [*toy_pairs(200), *UNTIDY])
+    made = {}
+    for name, outcome in run_pipeline(load_config(corpus=[str(corpus)]), store, until="encode").stages.items():
+        files = files_under(outcome.artifact.path).items()
+        contents = {file: content(path) for file, path in files if file not in (MANIFEST, "report.json")}
+        made[name] = (STAGES[name].revision, digest_value(contents)[:12])
+    assert made == GOLDEN
