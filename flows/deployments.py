@@ -90,6 +90,8 @@ def _crash_dead_runs() -> AutomationCore:
     ended = {
         f"prefect.flow-run.{state}" for state in ("Completed", CACHED, "Skipped", "Failed", "Cancelled", "Crashed")
     }
+    message = "Its heartbeats stopped: its worker has died."
+    crash = ChangeFlowRunState(state=StateType.CRASHED, name="Crashed", message=message, force=False)
     return AutomationCore(
         name=DEAD_RUNS_AUTOMATION,
         trigger=EventTrigger(
@@ -101,5 +103,5 @@ def _crash_dead_runs() -> AutomationCore:
             posture=Posture.Proactive,
             within=SILENCE_OF_THE_DEAD,
         ),
-        actions=[ChangeFlowRunState(state=StateType.CRASHED, message="Its heartbeats stopped: its worker has died.")],
+        actions=[crash],
     )

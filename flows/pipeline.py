@@ -71,4 +71,5 @@ def _delete_old_versions(store: Store, name: str, keep: int, result: RunResult) 
 
 def run_by_hand(setup: Setup, until: str | None, rerun: str | None) -> RunResult:
     with any_server(), tags(TAG):
-        return pipeline(setup=setup, until=until, rerun=rerun, return_state=True).result()
+        state: State = pipeline(setup=setup, until=until, rerun=rerun, return_state=True)
+        return state.result()

@@ -152,7 +152,7 @@ def _stage_flow(stage: Stage) -> Flow:
 
     run_stage.__annotations__ |= {"settings": settings_type, "inputs": inputs_type}
     run_stage.__name__ = run_stage.__qualname__ = stage.name
-    return flow(run_stage, name=f"hanying-{stage.name}", description=stage.summary, persist_result=False)
+    return flow(name=f"hanying-{stage.name}", description=stage.summary, persist_result=False)(run_stage)
 
 
 STAGE_FLOWS = {name: _stage_flow(stage) for name, stage in STAGES.items()}

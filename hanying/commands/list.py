@@ -35,7 +35,9 @@ def run(args: argparse.Namespace) -> None:
     elif not rows:
         print(f"{store.root} has no such artifacts yet. `hanying run` builds them.")
     else:
-        print_table("Promoted models", [(m["name"], m["lang"], m["id"], "default" * m["default"]) for m in models])
+        print_table(
+            "Promoted models", [(m["name"], m["lang"], m["id"], "default" if m["default"] else "") for m in models]
+        )
         print_table(
             f"Artifacts in {store.root}",
             [

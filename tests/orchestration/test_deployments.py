@@ -125,7 +125,7 @@ def test_the_ui_reruns_only_evaluate_with_another_beam(stack, api, browser, tmp_
     page.get_by_text(evaluation.id).first.wait_for()
     bleu = evaluation.manifest.figures["scores"]["test"]["bleu"]
     page.get_by_role("cell", name=f"{bleu:.2f} ±").first.wait_for()
-    page.screenshot(path=tmp_path / "scores.png")
+    page.screenshot(path=tmp_path / "scores.png", clip={"x": 0, "y": 0, "width": 1280, "height": 500})
     page.close()
     assert [url for url in requests if url.startswith("http") and not url.startswith(api.address)] == []
 
