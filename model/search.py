@@ -13,7 +13,7 @@ from hanying.model.shape import EOS, PAD, SOS, UNK
 
 LENGTH_PENALTY = 1.0  # a hypothesis scores its log-probability over its length to this power
 LOOKAHEAD = 2  # an open hypothesis is judged as if this many certain tokens were still to come
-MARGIN = 3.0  # and is given up when its log-probability is this far below the best open one's
+MARGIN = 2.5  # and is given up when its log-probability is this far below the best open one's
 
 
 @dataclass(frozen=True)

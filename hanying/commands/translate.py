@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import gc
 import io
 import json
 import logging
@@ -26,7 +27,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    translator = Translator(args.model, args.lang, args.beam)
+    with _no_garbage_collection():
+        translator = Translator(args.model, args.lang, args.beam)
     log.info("model: %s (%s, %s)", translator.folder, translator.bundle.lang, translator.engine.name)
     batches: Iterable[list[str]]
     if args.src is not None:
@@ -44,6 +46,17 @@ def run(args: argparse.Namespace) -> None:
                 for best in translator.n_best_batch(lines, args.n_best)
             ]
         print("\n".join(answers), flush=True)
+
+
+@contextlib.contextmanager
+def _no_garbage_collection() -> Iterator[None]:
+    """Searching torch's modules for garbage, as they load and again on exit, would take a fifth of a cold start."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _prompt(language: str) -> Iterator[list[str]]:
