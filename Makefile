@@ -14,7 +14,7 @@ run: setup
 	$(BIN)/hanying run starter
 
 test: setup
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
 lint: setup
 	$(BIN)/ruff check .

@@ -80,9 +80,8 @@ def throughput(args: argparse.Namespace) -> None:
         eole_speed, eole_batch = steady_tokens_per_second(model)
         source, target = (counts[f"{language}_tokens"] + counts["pairs"] for language in source_and_target(args.lang))
         most = ceiling / flops_per_target_token(shape, source / target)
-        print(
-            f"\n{name}: Hanying is {ours['tokens_per_second'] / eole_speed:.2f}x Eole ({eole_batch:.0f} tokens an update)"
-        )
+        ratio = ours["tokens_per_second"] / eole_speed
+        print(f"\n{name}: Hanying is {ratio:.2f}x Eole ({eole_batch:.0f} tokens an update)")
         for system, speed, timing in (
             ("Hanying", ours["tokens_per_second"], our_timing),
             ("Eole", eole_speed, eole_timing),

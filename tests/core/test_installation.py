@@ -1,4 +1,4 @@
-"""Hanying installed away from its checkout. The dependencies are borrowed from this environment, so nothing is fetched."""
+"""Hanying installed away from its checkout, with dependencies borrowed from this environment: nothing is fetched."""
 
 import json
 import os
