@@ -93,7 +93,7 @@ def _on_dask(function: Callable[[Item], Result], items: list[Item], address: str
     try:
         from distributed import Client, KilledWorker
     except ImportError as error:
-        raise HanyingError("workers.dask_scheduler needs Dask: pip install 'hanying[dask]'") from error
+        raise HanyingError("workers.dask_scheduler needs Dask: pip install 'dask[distributed]'") from error
     try:
         client = Client(address, timeout=DASK_PATIENCE_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:

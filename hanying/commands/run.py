@@ -3,6 +3,7 @@
 import argparse
 import json
 import logging
+import signal
 
 from hanying.commands.options import add_config_options, config_from
 from hanying.commands.summary import print_summary, run_as_json
@@ -31,6 +32,7 @@ def run(args: argparse.Namespace) -> None:
     if args.dry_run:
         _print_plan(config, store, args)
         return
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # as Ctrl-C: wait for training to save, and tidy up
     result = _carry_out(config, store, args)
     if result.promotion:
         set_default_name(store, config.name, config.lang)

@@ -91,13 +91,14 @@ def choose_recipe(model: ModelConfig, train: TrainConfig, situation: Situation) 
     shape = _shape(model, size, situation, dropout=_dropout(epochs, situation.corpus_tokens))
     batch_tokens = _given(train.batch_tokens, _batch_tokens(tokens, train, situation))
     steps = min(train.max_steps or math.inf, tokens / batch_tokens)
+    rate = _given(train.learning_rate, _learning_rate(shape, train))
     validations = min(max(0.03 * tokens / situation.valid_tokens, 3), 100)
     return Recipe(
         shape=shape,
         batch_tokens=batch_tokens,
-        learning_rate=_given(train.learning_rate, _learning_rate(shape, train)),
+        learning_rate=rate,
         warmup_steps=_given(train.warmup_steps, 0 if train.schedule == "constant" else min(int(0.1 * steps), 4000)),
-        weight_decay=_given(train.weight_decay, 0.1 if steps < 20_000 else 0.01),
+        weight_decay=_given(train.weight_decay, 0.01 if train.init_from else _weight_decay(rate, steps, epochs)),
         token_dropout=_given(train.token_dropout, 0.1 if epochs > 15 else 0.0),
         validate_every=train.validate_every or max(50, math.ceil(steps / validations)),
         max_steps=train.max_steps,
@@ -183,6 +184,12 @@ def _learning_rate(shape: Shape, train: TrainConfig) -> float:
     if shape.norm == "post":
         rate /= 2
     return float(f"{rate / 2 if train.init_from else rate:.2g}")
+
+
+def _weight_decay(rate: float, steps: float, epochs: float) -> float:
+    """Decay forgets an update in 1 / (rate * decay) steps. That should be three epochs, or a fifth of a longer run."""
+    remembered_steps = steps * max(3 / epochs, 0.2)
+    return round(min(1 / (rate * remembered_steps), 0.5), 3)
 
 
 def _dropout(epochs: float, corpus_tokens: int) -> float:

@@ -12,6 +12,7 @@ from hanying.model.search import Hypothesis, Search, batches_by_length
 from hanying.pipeline.bundle import VOCAB, Bundle, read_bundle
 from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.languages import source_and_target
+from hanying.pipeline.store.provenance import usable_cores
 from hanying.pipeline.vocab import load_tokenizer
 
 ONNX_ENCODER, ONNX_DECODER = "encoder.onnx", "decoder.onnx"
@@ -71,7 +72,7 @@ def cpu_workers() -> int:
     """How many batches to decode side by side. A step's products are small, so a core each beats sharing one."""
     if (asked := os.environ.get("OMP_NUM_THREADS", "")).isdigit() and int(asked):
         return int(asked)
-    return min(8, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
+    return min(8, usable_cores())
 
 
 def plan_batches(sources: list[list[int]], beam: int, tokens: int, workers: int) -> list[list[int]]:

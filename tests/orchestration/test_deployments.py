@@ -17,7 +17,8 @@ from hanying.pipeline.store.claims import claim_name
 from hanying.pipeline.store.names import default_name, promoted
 from support.browser import browser  # noqa: F401
 from support.commands import hanying
-from support.stack import Stack, alive, family, kill_family, wait_for
+from support.processes import alive, family, kill_family, wait_for
+from support.stack import Stack
 from support.toy import TINY, toy_pairs, write_corpus
 
 DATA_STAGES = ["download", "clean", "vocab", "encode"]

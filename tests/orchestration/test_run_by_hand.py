@@ -14,7 +14,7 @@ from hanying.pipeline.config.load import load_config
 from hanying.pipeline.run import run_pipeline
 from hanying.pipeline.store.verify import verify_store
 from support.commands import as_flags, hanying
-from support.stack import alive, family, kill_family, wait_for
+from support.processes import alive, family, kill_family, wait_for
 from support.toy import TINY
 
 STAGES = ["download", "clean", "vocab", "encode", "train", "evaluate"]

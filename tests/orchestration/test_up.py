@@ -11,7 +11,8 @@ import httpx
 import psutil
 
 from support.commands import as_flags, hanying
-from support.stack import Api, alive, family, free_port, kill_family, wait_for
+from support.processes import alive, family, free_port, kill_family, wait_for
+from support.stack import Api
 from support.toy import TINY
 
 

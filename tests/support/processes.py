@@ -1,7 +1,6 @@
 """Starting real trainings, and watching their processes."""
 
 import os
-import signal
 import socket
 import subprocess
 import sys
@@ -10,13 +9,39 @@ from contextlib import suppress
 
 import psutil
 
+from hanying.flows.processes import is_alive
 
-def wait_until(condition, seconds=120, pause=0.01):
+
+def wait_for(condition, what, seconds=400, pause=0.3):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
-        assert time.monotonic() < deadline, "timed out"
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
         time.sleep(pause)
     return result
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def alive(processes):
+    return list(filter(is_alive, processes))
+
+
+def family(process):
+    with suppress(psutil.NoSuchProcess):
+        root = psutil.Process(process.pid)
+        return [root, *root.children(recursive=True)]
+    return []
+
+
+def kill_family(process):
+    if process.poll() is None:
+        for member in family(process):
+            with suppress(psutil.NoSuchProcess):
+                member.kill()
+        process.wait()
 
 
 def start(module, *args, store, env=None):
@@ -29,8 +54,6 @@ def start(module, *args, store, env=None):
         **(env or {}),
     }
     command = [sys.executable, "-m", module, *map(str, args)]
-    # A suite that a shell started in the background ignores SIGINT, and its children would inherit that.
-    signal.signal(signal.SIGINT, signal.default_int_handler)
     return subprocess.Popen(command, env=env, stdout=subprocess.PIPE, stderr=subprocess.PIPE, encoding="utf-8")
 
 
@@ -38,11 +61,6 @@ def finish(process, check=True):
     output, errors = process.communicate(timeout=300)
     assert not check or process.returncode == 0, errors
     return output, errors
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 def processes_using(store):

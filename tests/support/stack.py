@@ -3,20 +3,18 @@
 import json
 import os
 import shutil
-import socket
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 import httpx
-import psutil
 import pytest
 
-from hanying.flows.processes import is_alive
 from support.commands import ROOT
+from support.processes import free_port, kill_family, wait_for
 
 PASSWORDS = {"HANYING_PASSWORD": "open sesame", "POSTGRES_PASSWORD": "p@ss/word#1"}
 FINAL = {"COMPLETED", "FAILED", "CANCELLED", "CRASHED"}
@@ -24,38 +22,6 @@ FINAL = {"COMPLETED", "FAILED", "CANCELLED", "CRASHED"}
 
 def missing(program):
     (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"needs {program}")
-
-
-def wait_for(condition, what, seconds=400):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.3)
-    return result
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
-
-
-def alive(processes):
-    return list(filter(is_alive, processes))
-
-
-def family(process):
-    with suppress(psutil.NoSuchProcess):
-        root = psutil.Process(process.pid)
-        return [root, *root.children(recursive=True)]
-    return []
-
-
-def kill_family(process):
-    if process.poll() is None:
-        for member in family(process):
-            with suppress(psutil.NoSuchProcess):
-                member.kill()
-        process.wait()
 
 
 def compose_config(**variables):

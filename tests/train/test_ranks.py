@@ -12,7 +12,7 @@ import pytest
 
 from hanying.pipeline.store import Store
 from support.commands import as_flags, run_json
-from support.processes import finish, free_port, processes_using, start, wait_until
+from support.processes import finish, free_port, processes_using, start, wait_for
 from support.toy import TINY, toy_pairs, write_corpus
 from support.training import metric
 
@@ -83,19 +83,19 @@ def test_kills_at_random_moments_leave_no_process_and_change_no_bit(toy_store, t
     chance = random.Random(0)
     for kill in range(KILLS):
         before, parent = newest_step(toy_store), start(*run, store=toy_store.root)
-        wait_until(lambda before=before: newest_step(toy_store) > before)
+        wait_for(lambda before=before: newest_step(toy_store) > before, "a checkpoint", pause=0.01)
         (launcher,) = [child for child in psutil.Process(parent.pid).children() if child.children()]
         victim = (chance.choice(launcher.children()), launcher, parent)[kill % 3]
         if kill % 2:
             time.sleep(chance.uniform(0, 0.1))
         else:
-            wait_until(lambda: any(toy_store.root.glob("train/*.partial/checkpoints/draft")), pause=0)
+            wait_for(lambda: any(toy_store.root.glob("train/*.partial/checkpoints/draft")), "a save", pause=0)
         victim.kill()
         _, errors = finish(parent, check=False)
         assert parent.returncode != 0
         assert victim is parent or "was killed" in errors
         assert kill == 0 or "resuming from step" in errors
-        wait_until(lambda: not processes_using(toy_store.root), seconds=40, pause=0.2)
+        wait_for(lambda: not processes_using(toy_store.root), "every process to end", seconds=40)
         assert len(toy_store.versions("train")) == 1
 
     resumed, unbroken = (
@@ -106,12 +106,16 @@ def test_kills_at_random_moments_leave_no_process_and_change_no_bit(toy_store, t
     assert weights[0] == weights[1]
 
 
-def test_ctrl_c_saves_two_ranks_and_one_rank_resumes_to_the_time_limit(toy_store, toy_corpus):
+def test_sigterm_saves_two_ranks_and_one_rank_resumes_to_the_time_limit(toy_store, toy_corpus):
     settings = [*TINY, "train.max_steps=none", "train.max_minutes=0.05", "train.batch_tokens=1", "train.patience=none"]
     arguments = ["--corpus", toy_corpus, "--until", "train", *as_flags(settings)]
     parent = start("hanying", "run", *arguments, "--no-prefect", "--set", "train.processes=2", store=toy_store.root)
-    wait_until(lambda: any(file.stat().st_size for file in toy_store.root.glob("train/*.partial/metrics.jsonl")))
-    parent.send_signal(signal.SIGINT)
+    wait_for(
+        lambda: any(file.stat().st_size for file in toy_store.root.glob("train/*.partial/metrics.jsonl")),
+        "a step",
+        pause=0.01,
+    )
+    parent.send_signal(signal.SIGTERM)
     _, errors = finish(parent, check=False)
     assert f"saved at step {newest_step(toy_store)}" in errors
     assert not processes_using(toy_store.root)

@@ -13,7 +13,7 @@ from hanying.commands import translate as translate_command
 from hanying.pipeline.config.evaluate import EvaluateConfig
 from hanying.pipeline.evaluate.stage import evaluate
 from hanying.pipeline.export.stage import export_model
-from hanying.pipeline.files import read_json, write_json
+from hanying.pipeline.files import read_json
 from hanying.pipeline.scoring import score
 from hanying.pipeline.store import Artifact
 from support.commands import hanying
@@ -78,11 +78,8 @@ def test_the_stage_keeps_the_order_of_test_sets_and_uses_every_reference(toy_run
     (clean / "test" / "held-out.parquet").unlink()
     right = Translator(toy_run.path("train")).translate_batch(ZH)
     pairs = pl.DataFrame({"zh": [text.replace("。", "\n。") for text in ZH], "en": ["Something else."] * 3})
-    pairs.with_columns(pl.Series("en.2", right)).write_parquet(clean / "test" / "zeta-set.parquet")
-    pairs.write_parquet(clean / "test" / "alpha.parquet")
-    report = read_json(clean / "report.json")
-    report["by_source"] += [{**report["by_source"][0], "name": name, "role": "test"} for name in ("zeta set", "alpha")]
-    write_json(clean / "report.json", report)
+    pairs.with_columns(pl.Series("en.2", right)).write_parquet(clean / "test" / "000.zeta-set.parquet")
+    pairs.write_parquet(clean / "test" / "001.alpha.parquet")
     (out := tmp_path / "out").mkdir()
     scores = evaluate(EvaluateConfig(), Artifact(toy_run.path("train")), Artifact(clean), out)["scores"]
     assert list(scores) == ["valid", "test", "test-alpha"]
