@@ -51,14 +51,9 @@ def reserved_keys(sets: list[SuppliedSet], settings: Settings) -> dict[Language,
 def write_supplied(sets: list[SuppliedSet], out: Path) -> None:
     if valid := [one.pairs for one in sets if one.role == "valid"]:
         write_pairs(_without_nulls(pl.concat(valid, how="diagonal")), out / "valid" / "supplied.parquet")
-    taken: set[str] = set()
-    for one in sets:
-        if one.role == "test":
-            stem = re.sub(r"[^\w.-]+", "-", one.name).strip(".-")[:60] or "test"
-            while stem.casefold() in taken:
-                stem += "_"
-            taken.add(stem.casefold())
-            write_pairs(_without_nulls(one.pairs), out / "test" / f"{stem}.parquet")
+    for number, one in enumerate(one for one in sets if one.role == "test"):
+        stem = re.sub(r"[^\w.-]+", "-", one.name).strip(".-")[:60] or "test"
+        write_pairs(_without_nulls(one.pairs), out / "test" / f"{number:03d}.{stem}.parquet")
 
 
 def _without_nulls(pairs: pl.DataFrame) -> pl.DataFrame:

@@ -6,7 +6,7 @@ import polars as pl
 
 from hanying.pipeline.config.evaluate import EvaluateConfig
 from hanying.pipeline.evaluate.sets import translate_set
-from hanying.pipeline.files import read_json, write_json
+from hanying.pipeline.files import write_json
 from hanying.pipeline.pages.report import write_report
 from hanying.pipeline.store.artifact import Artifact, Figures
 from hanying.pipeline.translate.translator import Translator
@@ -22,7 +22,7 @@ def evaluate(config: EvaluateConfig, train: Artifact, clean: Artifact, out: Path
     scores = {name: translated.score() for name, translated in sets.items()}
     write_json(out / "scores.json", scores)
     write_report(out, train, clean)
-    rows = sets.get("test", sets["valid"]).rows()
+    rows = sets["test"].rows()
     samples = [
         {"source": row["source"], "translation": row["translation"], "reference": row["references"][0]}
         for row in rows[:: max(1, len(rows) // SAMPLES)][:SAMPLES]
@@ -31,18 +31,14 @@ def evaluate(config: EvaluateConfig, train: Artifact, clean: Artifact, out: Path
 
 
 def _find_sets(clean: Artifact) -> dict[str, list[Path]]:
-    # A file is named after its source, and the report lists the sources in the order that the user gave them.
-    given = [_plain(one["name"]) for one in read_json(clean.path / "report.json")["by_source"] if one["role"] == "test"]
-    tests = sorted((clean.path / "test").glob("*.parquet"))
-    tests.sort(key=lambda path: [*given, _plain(path.stem)].index(_plain(path.stem)))
-    return {
-        "valid": sorted((clean.path / "valid").glob("*.parquet")),
-        **{f"test-{path.stem}" if index else "test": [path] for index, path in enumerate(tests)},
-    }
-
-
-def _plain(name: str) -> str:
-    return "".join(filter(str.isalnum, name))[:30]
+    first, *further = sorted((clean.path / "test").glob("*.parquet"))
+    sets = {"valid": sorted((clean.path / "valid").glob("*.parquet")), "test": [first]}
+    for path in further:
+        name = f"test-{path.stem.partition('.')[2]}"
+        while name.casefold() in map(str.casefold, sets):  # it names files, and some systems ignore case
+            name += "_"
+        sets[name] = [path]
+    return sets
 
 
 def _read(paths: list[Path]) -> pl.DataFrame:

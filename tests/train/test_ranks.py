@@ -110,11 +110,8 @@ def test_sigterm_saves_two_ranks_and_one_rank_resumes_to_the_time_limit(toy_stor
     settings = [*TINY, "train.max_steps=none", "train.max_minutes=0.05", "train.batch_tokens=1", "train.patience=none"]
     arguments = ["--corpus", toy_corpus, "--until", "train", *as_flags(settings)]
     parent = start("hanying", "run", *arguments, "--no-prefect", "--set", "train.processes=2", store=toy_store.root)
-    wait_for(
-        lambda: any(file.stat().st_size for file in toy_store.root.glob("train/*.partial/metrics.jsonl")),
-        "a step",
-        pause=0.01,
-    )
+    metrics = "train/*.partial/metrics.jsonl"
+    wait_for(lambda: any(file.stat().st_size for file in toy_store.root.glob(metrics)), "a step", pause=0.01)
     parent.send_signal(signal.SIGTERM)
     _, errors = finish(parent, check=False)
     assert f"saved at step {newest_step(toy_store)}" in errors
