@@ -77,7 +77,7 @@ def test_supplied_sets_are_never_filtered_or_rewritten(tmp_path):
     whole = [*odd[:3], ("", "Alone")]
     assert cleaned.table("valid").rows() == [*((zh, en, en) for zh, en in whole), ("甲", "A", "First")]
     first, second = sorted((cleaned.path / "test").iterdir())
-    assert (first.name, pl.read_parquet(first).rows()) == ("新闻-1.parquet", whole)
+    assert (first.name, pl.read_parquet(first).rows()) == ("000.新闻-1.parquet", whole)
     assert pl.read_parquet(second).equals(further)
     assert cleaned.pairs("train") == toy_pairs(60)
 
