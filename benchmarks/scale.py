@@ -1,4 +1,4 @@
-"""Time and peak memory of each data stage as the corpus grows.
+"""Time and peak memory of each data stage, and of the start of training, as the corpus grows.
 
     python benchmarks/scale.py [--pairs 2500000 25000000] [--vocab sentencepiece jieba] [--stages vocab encode]
 
@@ -8,10 +8,33 @@ The corpus and the store stay in benchmarks/work, so a later call can time some 
 
 import argparse
 import json
+import os
+import sys
+import time
+from pathlib import Path
+from subprocess import DEVNULL
 
+import psutil
 from built_corpus import WORK, built_corpus, timed_stage
 
-STAGES = ("download", "clean", "vocab", "encode")
+STAGES = ("download", "clean", "vocab", "encode", "train")
+
+
+def first_update(corpus: list[Path], store: Path) -> tuple[float, float]:
+    """Seconds from the start of a training process to its first update's end, and its most private memory in GB."""
+    command = [sys.executable, "-m", "hanying.train", "--corpus", *corpus, "--set", f"seed={int(time.time())}"]
+    earlier = set(store.glob("train/*/metrics.jsonl"))
+    started, private = time.perf_counter(), 0
+    rank = psutil.Popen(command, env=os.environ | {"HANYING_ARTIFACTS": str(store)}, stderr=DEVNULL)
+    while not any(file.stat().st_size for file in set(store.glob("train/*/metrics.jsonl")) - earlier):
+        if rank.poll() is not None:
+            sys.exit("Training failed.")
+        memory = rank.memory_info()
+        private = max(private, memory.rss - memory.shared)  # the mapped corpus is shared
+        time.sleep(0.05)
+    seconds = time.perf_counter() - started
+    rank.kill()
+    return seconds, private / 1e9
 
 
 def main() -> None:
@@ -24,7 +47,7 @@ def main() -> None:
     for pairs in args.pairs:
         corpus, store = built_corpus(pairs), WORK / f"store-{pairs}"
         runs = [(stage, args.vocab[0], stage) for stage in STAGES[:2]]
-        runs += [(stage, kind, f"{stage}, {kind}") for kind in args.vocab for stage in STAGES[2:]]
+        runs += [(stage, kind, f"{stage}, {kind}") for kind in args.vocab for stage in STAGES[2:4]]
         for stage, kind, label in runs:
             if stage not in args.stages:
                 continue
@@ -36,6 +59,9 @@ def main() -> None:
                 f"| {timing.cpu_seconds / timing.seconds:.1f} | {timing.peak_gb:.2f} |",
                 flush=True,
             )
+        if "train" in args.stages:
+            seconds, private = first_update(corpus, store)
+            print(f"| {pairs:,} | train, to its first update | {seconds:.1f} | | | {private:.2f} private |", flush=True)
 
 
 if __name__ == "__main__":

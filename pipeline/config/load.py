@@ -58,7 +58,7 @@ def load_config(
         settings["data"] = {}  # the recipe's validation and test sets go with its corpus
     for role, paths in (("train", corpus), ("valid", valid), ("test", test)):
         if paths:
-            settings.setdefault("data", {})[role] = list(paths)
+            settings.setdefault("data", {})[role] = [{"path": path} for path in paths]
     if lang:
         settings["lang"] = lang
     for override in overrides:

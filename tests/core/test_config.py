@@ -53,6 +53,7 @@ def test_a_bad_file_is_refused(tmp_path, text, message):
 def test_names_and_recipes():
     assert load_config().name == "starter"
     assert load_config(corpus=["data/cmn-eng.tar.gz"]).name == "cmn-eng"
+    assert load_config(corpus=["a.tsv"], overrides=["data.train.0.limit=9"]).data.train[0].limit == 9
     assert load_config(overrides=["name=007"]).name == "007"
     assert [load_config(recipe).name for recipe in recipe_names()] == recipe_names()
     with pytest.raises(HanyingError, match="Did you mean starter"):
