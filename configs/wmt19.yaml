@@ -27,3 +27,4 @@ train:
   weight_decay: 0
   token_dropout: 0
   validate_every: 2000
+  checkpoint_minutes: 10

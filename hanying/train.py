@@ -3,6 +3,7 @@
 import argparse
 import logging
 import os
+from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 
@@ -12,7 +13,7 @@ from hanying.pipeline.config import Config
 from hanying.pipeline.fine_tuning import inherit_from_parent
 from hanying.pipeline.graph import STAGES
 from hanying.pipeline.job import Job
-from hanying.pipeline.plan import plan_run
+from hanying.pipeline.plan import Step, plan_run
 from hanying.pipeline.promotion import promote_if_first
 from hanying.pipeline.run import run_pipeline
 from hanying.pipeline.store import Artifact, Store
@@ -47,9 +48,10 @@ def _train_by_hand() -> None:
     launched = "RANK" in os.environ or "ACCELERATE_MIXED_PRECISION" in os.environ
     if launched:
         exit_when_orphaned(os.getppid())
-    job = Job(STAGES["train"], config, store, _encoded_data(config, store))
-    from hanying.pipeline.train.rank import run_rank
-
+    with ThreadPoolExecutor(1) as thread:  # a large corpus is hashed while torch loads
+        steps = thread.submit(plan_run, config, store, until="encode")
+        from hanying.pipeline.train.rank import run_rank
+    job = Job(STAGES["train"], config, store, _encoded_data(config, store, steps.result()))
     expected = config.train.processes or (_processes_asked_of_launcher() if launched else None)
     published = run_rank(job, None, expected)
     if not int(os.environ.get("RANK", 0)) and (model := job.current()):
@@ -59,12 +61,11 @@ def _train_by_hand() -> None:
         log.info("To score it, and promote it if it is better, give `hanying run` the same arguments.")
 
 
-def _encoded_data(config: Config, store: Store) -> dict[str, Artifact]:
+def _encoded_data(config: Config, store: Store, steps: list[Step]) -> dict[str, Artifact]:
     """Data that is there is taken with no network. Else one rank builds each stage as the rest wait on its lock.
 
     This happens before the ranks join, so no collective is waiting meanwhile.
     """
-    steps = plan_run(config, store, until="encode")
     found = {step.stage: step.reused for step in steps if step.reused}
     if len(found) == len(steps):
         return found

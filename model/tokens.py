@@ -49,8 +49,12 @@ class Tokens(NamedTuple):
 
 
 def sentence_mask(queries: Tokens, keys: Tokens) -> Tensor:
-    """[B, 1, Lq, Lk], true where a query may look: at its own sentence, and so never at padding."""
-    return queries.sentences[:, None, :, None] == keys.sentences[:, None, None, :]
+    """[B, 1, Lq, Lk], true where a query may look: at its own sentence, and so never at padding.
+
+    A padding cell's own result is thrown away. It may look anywhere, since a softmax over nothing can give NaN.
+    """
+    own = queries.sentences[:, None, :, None]
+    return (own == keys.sentences[:, None, None, :]) | (own == 0)
 
 
 def causal_mask(tokens: Tokens) -> Tensor:

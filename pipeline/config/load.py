@@ -53,7 +53,11 @@ def load_config(
     if config is None and corpus:
         settings: dict[str, Any] = {"name": _name_after(corpus[0])}
     else:
-        settings = _read_file(locate_config(config or "starter"))
+        file = locate_config(config or "starter")
+        settings = _read_file(file)
+        if file.parent == RECIPES and any(override.strip().startswith("train.max_") for override in overrides):
+            # The user's budget replaces the recipe's, which might otherwise end training first.
+            settings["train"] = {key: value for key, value in settings.get("train", {}).items() if key[:4] != "max_"}
     if corpus:
         settings["data"] = {}  # the recipe's validation and test sets go with its corpus
     for role, paths in (("train", corpus), ("valid", valid), ("test", test)):

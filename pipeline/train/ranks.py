@@ -53,6 +53,7 @@ class Ranks:
         self.index: int = self.accelerator.process_index
         self.count: int = self.accelerator.num_processes
         self.device = torch.device("cuda", torch.cuda.current_device()) if on_gpu else torch.device("cpu")
+        torch.backends.cuda.enable_cudnn_sdp(False)  # it plans anew for each shape, and nearly every batch is a new one
         self.micro_batch_tokens = config.micro_batch_tokens or self._tokens_that_fit()
         # Decisions travel between CPUs, so that agreeing on one never waits for a GPU.
         self._control = dist.new_group(backend="gloo") if self.count > 1 else None

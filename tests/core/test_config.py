@@ -71,3 +71,9 @@ def test_a_file_in_gbk_is_refused_rather_than_guessed_at(tmp_path):
     (tmp_path / "c.yaml").write_bytes("name: 夜间".encode("gbk"))
     with pytest.raises(HanyingError, match="UTF-8"):
         load_config(str(tmp_path / "c.yaml"))
+
+
+def test_the_users_budget_replaces_a_recipes_but_joins_their_own_files(tmp_path):
+    assert load_config("starter", overrides=["train.max_steps=9"]).train.max_minutes is None
+    (tmp_path / "own.yaml").write_text("data: {train: a.tsv}\ntrain: {max_minutes: 5}")
+    assert load_config(str(tmp_path / "own.yaml"), overrides=["train.max_steps=9"]).train.max_minutes == 5
