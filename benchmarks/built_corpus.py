@@ -53,6 +53,7 @@ class Timing:
     cpu_seconds: float
     peak_gb: float  # resident memory, summed over the process tree
     output: bytes
+    log: bytes
 
 
 def timed(command: list[object], cwd: Path = WORK, env: dict[str, str] | None = None) -> Timing:
@@ -67,7 +68,7 @@ def timed(command: list[object], cwd: Path = WORK, env: dict[str, str] | None = 
     if process.returncode:
         sys.exit(log.read_text(encoding="utf-8", errors="replace"))
     cpu = after.children_user + after.children_system - before.children_user - before.children_system
-    return Timing(seconds, cpu, peak / 1e9, output.read_bytes())
+    return Timing(seconds, cpu, peak / 1e9, output.read_bytes(), log.read_bytes())
 
 
 def _tree_memory(process: psutil.Process) -> int:

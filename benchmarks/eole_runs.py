@@ -59,9 +59,9 @@ def train_eole(name: str, recipe: EoleRecipe, pieces: bytes, data: Path, lang: s
     return timing, folder / "model"
 
 
-def steady_tokens_per_second(model: Path) -> tuple[float, float]:
+def steady_tokens_per_second(timing: Timing) -> tuple[float, float]:
     """Real target tokens a second and an update, by Eole's own reports after the first."""
-    log = (model.parent / "log").read_text(encoding="utf-8")
+    log = timing.log.decode(errors="replace")
     reports = [(float(size), float(speed)) for size, speed in re.findall(r"bsz: *\d+/ *(\d+)/.*?/ *(\d+) tok/s", log)][
         1:
     ]
@@ -87,7 +87,6 @@ def _config(recipe: EoleRecipe, vocab_size: int, data: Path, lang: str) -> dict:
     }
     return {
         "seed": 1,
-        "log_file": "log",
         "report_every": recipe.report_every,
         "data": files,
         "share_vocab": True,

@@ -76,8 +76,8 @@ def throughput(args: argparse.Namespace) -> None:
         recipe = EoleRecipe(
             **sizes, attention_dropout=0, padded_batch=2350, steps=ours["steps"], validations=0, report_every=4
         )
-        eole_timing, model = train_eole(name, recipe, pieces, args.data, args.lang)
-        eole_speed, eole_batch = steady_tokens_per_second(model)
+        eole_timing, _ = train_eole(name, recipe, pieces, args.data, args.lang)
+        eole_speed, eole_batch = steady_tokens_per_second(eole_timing)
         source, target = (counts[f"{language}_tokens"] + counts["pairs"] for language in source_and_target(args.lang))
         most = ceiling / flops_per_target_token(shape, source / target)
         ratio = ours["tokens_per_second"] / eole_speed
