@@ -19,6 +19,7 @@ import timeit
 from pathlib import Path
 
 import torch
+from eole_runs import NATIVE_BF16
 from peers import peer_environment
 
 from hanying.model.shape import Shape
@@ -72,7 +73,7 @@ def peer_systems(model, work, batches):
     convert = [python, "-m", "ctranslate2.converters.eole_ct2", "--model_path", model, "--output_dir", converted]
     subprocess.run(convert, check=True, capture_output=True)
     shutil.copy(model / "spm.model", converted)
-    precisions = ["fp32", "bf16"] if torch.cpu._is_avx512_bf16_supported() else ["fp32"]
+    precisions = ["fp32", "bf16"] if NATIVE_BF16 else ["fp32"]
     settings = [{"precision": one, "batch": size, "threads": cores} for one in precisions for size in batches]
     systems = {"Eole": (python, "eole", model, [*settings, {**settings[-1], "threads": 1}])}
     for precision in ("float32", "int8"):

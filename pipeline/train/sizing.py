@@ -10,7 +10,6 @@ from typing import Any, TypeVar
 from hanying.model.shape import Shape
 from hanying.pipeline.config.model import ModelConfig
 from hanying.pipeline.config.train import TrainConfig
-from hanying.pipeline.errors import HanyingError
 
 T = TypeVar("T")
 
@@ -132,8 +131,6 @@ def _shape(model: ModelConfig, size: Size, situation: Situation, dropout: float 
     step = 2 * _given(model.heads, 1)
     width = _given(model.width, -(-size.width // step) * step)
     heads = _given(model.heads, math.gcd(width, size.heads if model.width == "auto" else max(4, width // 64)))
-    if width % heads:
-        raise HanyingError(f"model.heads = {heads} does not divide the width {width}.")
     return Shape(
         encoder_layers=_given(model.encoder_layers, size.encoder_layers),
         decoder_layers=_given(model.decoder_layers, size.decoder_layers),
