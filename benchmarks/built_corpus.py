@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -63,7 +64,8 @@ def timed(command: list[object], cwd: Path = WORK, env: dict[str, str] | None = 
         process = psutil.Popen(list(map(str, command)), cwd=cwd, env=env, stdout=stdout, stderr=stderr)
         while process.poll() is None:
             peak = max(peak, _tree_memory(process))
-            time.sleep(0.05)
+            with suppress(psutil.TimeoutExpired):
+                process.wait(0.25)  # looking more often would take a share of a core
     seconds, after = time.perf_counter() - started, os.times()
     if process.returncode:
         sys.exit(log.read_text(encoding="utf-8", errors="replace"))

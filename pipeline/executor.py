@@ -12,6 +12,7 @@ from contextlib import closing
 from functools import partial
 from typing import TypeVar
 
+from hanying.pipeline.allocator import keep_freed_memory
 from hanying.pipeline.config.workers import WorkersConfig
 from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.progress import report_progress
@@ -64,7 +65,7 @@ def _on_this_machine(
         return
     pool: Executor
     if processes:  # spawned, because a forked copy of Polars' thread pool deadlocks
-        pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), initializer=_follow_parent)
+        pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), initializer=_start_worker)
     else:
         pool = ThreadPoolExecutor(count)
     try:
@@ -77,14 +78,16 @@ def _on_this_machine(
         pool.shutdown(cancel_futures=True)
 
 
-def _follow_parent() -> None:
-    """Leave Ctrl-C to the parent, and end with it even if it is killed outright."""
+def _start_worker() -> None:
+    """Keep to one core, leave Ctrl-C to the parent, and end with it even if it is killed outright."""
 
     def end_with_parent() -> None:
         if parent := multiprocessing.parent_process():
             parent.join()
             os._exit(1)
 
+    os.environ["POLARS_MAX_THREADS"] = "1"
+    keep_freed_memory()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=end_with_parent, daemon=True).start()
 

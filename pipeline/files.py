@@ -4,6 +4,8 @@ import hashlib
 import json
 import os
 import uuid
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,11 @@ def digest_value(value: Any) -> str:
 def digest_file(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def digest_files(paths: Iterable[Path]) -> list[str]:
+    with ThreadPoolExecutor(4) as pool:
+        return list(pool.map(digest_file, paths))
 
 
 def files_under(folder: Path) -> dict[str, Path]:
@@ -43,12 +50,12 @@ def write_json(path: Path, value: Any) -> None:
 def rename_durably(draft: Path, final: Path) -> None:
     """Flush a file or a folder to disk, then give it its final name."""
     for path in [*draft.rglob("*"), draft]:
-        _flush(path)
+        flush(path)
     draft.replace(final)
-    _flush(final.parent)
+    flush(final.parent)
 
 
-def _flush(path: Path) -> None:
+def flush(path: Path) -> None:
     if os.name == "nt" and path.is_dir():
         return  # Windows cannot open a folder
     descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)

@@ -24,14 +24,14 @@ STAGES = {
         Stage(
             "download",
             "Fetch the sources and read their pairs.",
-            revision=1,
+            revision=2,
             function="hanying.pipeline.download.stage:download",
             sections=("data",),
         ),
         Stage(
             "clean",
             "Normalise, filter and deduplicate the pairs, and hold out validation and test sets.",
-            revision=1,
+            revision=2,
             function="hanying.pipeline.clean.stage:clean",
             sections=("clean", "workers"),
             reads={"download": ("train", "valid", "test")},

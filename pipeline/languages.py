@@ -8,6 +8,8 @@ Direction = Literal["zh2en", "en2zh"]
 LANGUAGES: tuple[Language, ...] = ("zh", "en")
 DIRECTIONS: tuple[Direction, ...] = ("zh2en", "en2zh")
 
+HAN = "\u3007\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"  # for a character class
+
 
 def source_and_target(direction: Direction) -> tuple[Language, Language]:
     return ("zh", "en") if direction == "zh2en" else ("en", "zh")

@@ -133,12 +133,10 @@ def _contest(store: Store, config: Config, model: Artifact, current: Artifact, c
 
 
 def _unseen_validation_pairs(store: Store, clean: Artifact, models: list[Artifact]) -> "pl.DataFrame":
-    import polars as pl
-
     from hanying.pipeline.clean.overlap import seen_in_training
+    from hanying.pipeline.pair_files import read_validation
 
-    shards = sorted((clean.path / "valid").glob("*.parquet"))
-    pairs = pl.concat(pl.read_parquet(shard, columns=["zh", "en"], glob=False) for shard in shards)
+    pairs = read_validation(clean.path).select("zh", "en")
     trained_on = {clean.digest("train"): clean}
     for ancestor in (ancestor for model in models for ancestor in ancestry(store, model)):
         if corpus := lineage(store, ancestor).get("clean"):

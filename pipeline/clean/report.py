@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from hanying.pipeline.clean.utf8 import count_words
 from hanying.pipeline.languages import LANGUAGES, Language
 
 EXAMPLES_PER_RULE = 5
@@ -16,6 +17,7 @@ EDGES = {"zh": list(range(0, 205, 5)), "en": list(range(0, 123, 3))}
 UNITS = {"zh": "characters", "en": "words"}
 
 Report = dict[str, Any]
+Lengths = dict[Language, list[int]]  # how many texts fall in each bin
 
 
 @dataclass(frozen=True)
@@ -35,8 +37,8 @@ class Tally:
         return cls(source, role, read, Counter(dict(rejected["reason"].value_counts().iter_rows())), examples)
 
 
-def length_counts(pairs: pl.DataFrame) -> dict[Language, list[int]]:
-    lengths = {"zh": pairs["zh"].str.len_chars(), "en": pairs["en"].str.count_matches(" ", literal=True) + 1}
+def length_counts(pairs: pl.DataFrame) -> Lengths:
+    lengths = {"zh": pairs["zh"].str.len_chars(), "en": count_words(pairs["en"])}
     counts = {}
     for language in LANGUAGES:
         width, bins = EDGES[language][1], len(EDGES[language]) - 1
@@ -44,7 +46,11 @@ def length_counts(pairs: pl.DataFrame) -> dict[Language, list[int]]:
     return counts
 
 
-def build_report(tallies: list[Tally], splits: dict[str, int], lengths: list[dict[Language, list[int]]]) -> Report:
+def add_lengths(parts: list[Lengths]) -> Lengths:
+    return {language: np.sum([part[language] for part in parts], axis=0).tolist() for language in LANGUAGES}
+
+
+def build_report(tallies: list[Tally], splits: dict[str, int], lengths: list[Lengths]) -> Report:
     sources: dict[tuple[str, str], list[Tally]] = {}
     examples: dict[str, list[dict[str, Any]]] = {}
     for tally in tallies:
@@ -59,12 +65,8 @@ def build_report(tallies: list[Tally], splits: dict[str, int], lengths: list[dic
         "by_source": [{"name": name, "role": role, **_totals(own)} for (name, role), own in sources.items()],
         "examples": {rule: _spread(examples[rule]) for rule in totals["by_rule"]},
         "lengths": {
-            language: {
-                "unit": UNITS[language],
-                "edges": EDGES[language],
-                "counts": [sum(counts) for counts in zip(*(shard[language] for shard in lengths), strict=True)],
-            }
-            for language in LANGUAGES
+            language: {"unit": UNITS[language], "edges": EDGES[language], "counts": counts}
+            for language, counts in add_lengths(lengths).items()
         },
     }
 

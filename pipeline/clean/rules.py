@@ -1,18 +1,20 @@
 """The rules that judge a pair on its own. Each marks the rows to reject; the first that does gives the reason.
 
-A rule sees `zh` and `en` normalised, `zh_read` and `en_read` as read, their match keys `zh_key` and `en_key`, and the
-reader's `problem`. Where a measure is costly, a cheap test first picks the rows that could fail.
+A rule sees `zh` and `en` normalised, `zh_read` and `en_read` as read, and the reader's `problem`, of the pairs
+that every rule before it passed. Where a measure is costly, a cheap test first picks the rows that could fail.
 """
 
 import re
-import string
 from collections.abc import Callable
+from functools import partial
 
 import polars as pl
 
 from hanying.pipeline.clean.numbers import numbers_conflict
-from hanying.pipeline.clean.text import count_bytes
+from hanying.pipeline.clean.text import letter_keys
+from hanying.pipeline.clean.utf8 import beyond_ascii, count_letters, count_words
 from hanying.pipeline.config.clean import CleanConfig
+from hanying.pipeline.languages import HAN
 from hanying.pipeline.normalise.step import CODE_SPAN
 
 Verdict = pl.Expr | pl.Series
@@ -34,9 +36,8 @@ HTML_TAG = (
     "(?i)</[a-z][a-z0-9:]*>|<[a-z][a-z0-9:]* [^<>]*=[\"'][^<>]*>|<!--|<!doctype"
     "|<(?:a|b|i|u|p|br|hr|em|strong|div|span|img|h[1-6]|li|ul|ol|table|tr|td|html|body)(?: [^<>]*=[^<>]*| ?/)?>"
 )
-HAN_FIRST_BYTES = bytes(range(0xE4, 0xEA))  # of U+4000 to U+9FFF
-ASCII_LETTERS = string.ascii_letters.encode()
 OTHER_LETTER = r"[\p{L}--[A-Za-z\p{Han}]]"
+NOT_LATIN = r"[\p{L}--\p{Latin}]"
 JAPANESE_OR_KOREAN = r"[\p{Hiragana}\p{Katakana}\p{Hangul}]"
 MOST_FOREIGN_SHARE = 0.25
 RATIO_SLACK = 8  # letters added to both sides, since short sentences vary most
@@ -52,7 +53,11 @@ def empty(pairs: pl.DataFrame, config: CleanConfig) -> Verdict:
 
 
 def untranslated(pairs: pl.DataFrame, config: CleanConfig) -> Verdict:
-    return pl.col("zh_key") == pl.col("en_key")
+    def same_letters(own: pl.Series) -> pl.Series:
+        return letter_keys(own.struct["zh"]) == letter_keys(own.struct["en"])
+
+    suspect = beyond_ascii(pairs["en"]) | ~pairs["zh"].str.contains(f"[{HAN}]")
+    return _among(pairs.select(ZH, EN).to_struct(), suspect, same_letters)
 
 
 def too_long(pairs: pl.DataFrame, config: CleanConfig) -> Verdict:
@@ -60,7 +65,7 @@ def too_long(pairs: pl.DataFrame, config: CleanConfig) -> Verdict:
     size = en.str.len_bytes()
     return (
         (pairs["zh"].str.len_chars() > config.max_zh_characters)
-        | _among(en, size > 2 * most_words, lambda own: own.str.count_matches(" ", literal=True) >= most_words)
+        | _among(en, size > 2 * most_words, lambda own: count_words(own) > most_words)
         | _among(en, size > longest_word, lambda own: own.str.contains(f"[!-~]{{{longest_word + 1}}}"))
     )
 
@@ -82,22 +87,29 @@ def markup(pairs: pl.DataFrame, config: CleanConfig) -> Verdict:
 
 def wrong_script(pairs: pl.DataFrame, config: CleanConfig) -> Verdict:
     def little_han(texts: pl.Series) -> pl.Series:
-        han, latin = count_bytes(texts, HAN_FIRST_BYTES, ASCII_LETTERS)
+        han, latin, _ = count_letters(texts)
         return han < config.min_han_share * (han + latin + texts.str.count_matches(OTHER_LETTER))
 
-    def exceeds(texts: pl.Series, letter: str, share: float) -> pl.Series:
+    def little_han_outside_code(texts: pl.Series) -> pl.Series:
+        return _among(texts, little_han(texts.str.replace_all(CODE_SPAN, "")), little_han)
+
+    def exceeds(letter: str, share: float, texts: pl.Series) -> pl.Series:
         def measure(own: pl.Series) -> pl.Series:
             return own.str.count_matches(letter) > share * own.str.count_matches(r"\p{L}")
 
         return _among(texts, texts.str.contains(letter), measure)
 
     zh, en = pairs["zh"], pairs["en"]
+    han, latin, unknown = count_letters(zh)
+    letters_at_most = han + latin + unknown
     return (
-        ~zh.str.contains(r"\p{Han}")
+        _among(zh, han == 0, lambda own: ~own.str.contains(r"\p{Han}"))
         | ~en.str.contains("[A-Za-z0-9]")
-        | _among(zh, little_han(zh), lambda own: little_han(own.str.replace_all(CODE_SPAN, "")))
-        | exceeds(zh, JAPANESE_OR_KOREAN, MOST_FOREIGN_SHARE)
-        | exceeds(en, r"[\p{L}--\p{Latin}]", 1 - config.min_latin_share)
+        | _among(zh, han < config.min_han_share * letters_at_most, little_han_outside_code)
+        | _among(
+            zh, unknown > MOST_FOREIGN_SHARE * letters_at_most, partial(exceeds, JAPANESE_OR_KOREAN, MOST_FOREIGN_SHARE)
+        )
+        | _among(en, beyond_ascii(en), partial(exceeds, NOT_LATIN, 1 - config.min_latin_share))
     )
 
 
@@ -135,28 +147,27 @@ REASONS = pl.Enum([*(rule.__name__ for rule in RULES), "duplicate", "leak"])
 def first_reason(pairs: pl.DataFrame, config: CleanConfig) -> pl.Series:
     """For each pair, the first rule that rejects it, or null."""
     reasons = pl.Series("reason", dtype=REASONS).extend_constant(None, len(pairs))
-    pairs = pairs.with_columns(rejected=False)
+    pairs = pairs.with_row_index()
     for rule in RULES:
-        if rule.__name__ not in config.skip:
-            fails = pairs.select(rule(pairs, config)).to_series() & ~pairs["rejected"]
-            reasons = reasons.scatter(fails.arg_true(), rule.__name__)
-            pairs = pairs.with_columns(rejected=reasons.is_not_null())
+        if rule.__name__ not in config.skip and (fails := pairs.select(rule(pairs, config)).to_series()).any():
+            reasons = reasons.scatter(pairs["index"].filter(fails), rule.__name__)
+            pairs = pairs.filter(~fails)
     return reasons
 
 
 def _among(values: pl.Series, suspect: pl.Series, fails: Callable[[pl.Series], pl.Series]) -> pl.Series:
     """True for the suspects that fail."""
     rows = suspect.arg_true()
-    return pl.repeat(False, len(values), eager=True).scatter(rows, fails(values.gather(rows)))
+    return suspect.clone().scatter(rows, fails(values.gather(rows))) if len(rows) else suspect
 
 
 def _judge(pairs: pl.DataFrame, suspect: Verdict, fails: Callable[[str, str], bool]) -> pl.Series:
-    """Put the suspects that no earlier rule rejected to a test written in Python."""
+    """Put the suspects to a test written in Python."""
 
     def test(own: pl.Series) -> pl.Series:
         return pl.Series([fails(*pair) for pair in own.struct.unnest().iter_rows()], dtype=pl.Boolean)
 
-    return _among(pairs.select(ZH, EN).to_struct(), pairs.select(suspect).to_series() & ~pairs["rejected"], test)
+    return _among(pairs.select(ZH, EN).to_struct(), pairs.select(suspect).to_series().fill_null(False), test)
 
 
 LONGEST_LOOP = 40

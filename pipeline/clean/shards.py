@@ -6,14 +6,15 @@ from pathlib import Path
 import polars as pl
 import pyarrow
 
-from hanying.pipeline.clean.report import Tally, length_counts
+from hanying.pipeline.clean.report import Lengths, Tally, add_lengths, length_counts
 from hanying.pipeline.clean.rules import first_reason
 from hanying.pipeline.clean.text import match_keys, normalise_column
 from hanying.pipeline.config.clean import CleanConfig
-from hanying.pipeline.languages import LANGUAGES, Language
+from hanying.pipeline.languages import LANGUAGES
 from hanying.pipeline.normalise import Settings
+from hanying.pipeline.pair_files import write_pairs
 
-ROW_GROUP_PAIRS = 50_000
+PAIRS_IN_CACHE = 25_000  # the many passes over so few stay in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -33,20 +34,26 @@ class Selection:
 
 def judge_shard(config: CleanConfig, settings: Settings, shard: Shard) -> pl.DataFrame:
     """Normalise and filter a shard, and return its part of the ledger."""
-    read = pl.read_parquet(shard.as_read, columns=["zh", "en", "problem"], glob=False).rechunk()
-    zh, en = (normalise_column(read[language], language, settings) for language in LANGUAGES)
-    pl.DataFrame([zh, en]).write_ipc(shard.normalised, compression="uncompressed")
-    keys = pl.DataFrame({"zh_key": match_keys(zh, "zh", settings), "en_key": match_keys(en, "en", settings)})
-    pairs = keys.with_columns(zh, en, read["problem"], zh_read=read["zh"], en_read=read["en"])
+    read = pl.read_parquet(shard.as_read, columns=["zh", "en", "problem"], glob=False)
+    judged = pl.concat(_judge(config, settings, part.rechunk()) for part in read.iter_slices(PAIRS_IN_CACHE))
+    judged.select(LANGUAGES).write_ipc(shard.normalised, compression="uncompressed")
+    return judged.drop(LANGUAGES)
+
+
+def _judge(config: CleanConfig, settings: Settings, read: pl.DataFrame) -> pl.DataFrame:
+    pairs = pl.DataFrame([normalise_column(read[language], language, settings) for language in LANGUAGES])
+    reason = first_reason(pairs.with_columns(read["problem"], zh_read=read["zh"], en_read=read["en"]), config)
+    pairs = pairs.select(pl.when(reason.is_null()).then(pl.all()).otherwise(pl.lit("")))  # spend no more on the rest
+    keys = {f"{language}_key": match_keys(pairs[language], language, settings) for language in LANGUAGES}
     # Polars' own hash will do for duplicates, since it is compared only within this run.
-    return keys.with_columns(pair_key=pairs.select("zh", "en").hash_rows(), reason=first_reason(pairs, config))
+    return pairs.with_columns(**keys, pair_key=pairs.hash_rows(), reason=reason)
 
 
-def write_selection(selection: Selection) -> dict[Language, list[int]]:
+def write_selection(selection: Selection) -> Lengths:
     """Write the file, and return its length histograms."""
     pairs = pl.concat(_mapped(path)[rows] for path, rows in selection.parts)
     write_pairs(pairs, selection.path)
-    return length_counts(pairs)
+    return add_lengths([length_counts(part) for part in pairs.iter_slices(PAIRS_IN_CACHE)])
 
 
 def _mapped(path: Path) -> pl.DataFrame:
@@ -71,9 +78,3 @@ def write_rejected(folder: Path, judged: tuple[Shard, pl.Series]) -> Tally:
     )
     write_pairs(rejected, folder / shard.as_read.name)
     return Tally.of(shard.source, "train", len(reasons), rejected)
-
-
-def write_pairs(pairs: pl.DataFrame, path: Path) -> None:
-    """The bytes depend on the rows alone, not on how they were chunked."""
-    path.parent.mkdir(exist_ok=True)
-    pairs.rechunk().write_parquet(path, compression="lz4", statistics=False, row_group_size=ROW_GROUP_PAIRS)

@@ -8,9 +8,9 @@ import polars as pl
 
 from hanying.pipeline.clean.overlap import sentence_keys
 from hanying.pipeline.clean.script import other_script
-from hanying.pipeline.clean.shards import write_pairs
 from hanying.pipeline.languages import LANGUAGES, Language
 from hanying.pipeline.normalise import Settings
+from hanying.pipeline.pair_files import write_pairs
 
 SET_NAMES = {"valid": "validation set", "test": "test set"}
 
@@ -24,7 +24,7 @@ class SuppliedSet:
     @classmethod
     def read(cls, name: str, role: str, shards: list[Path]) -> "SuppliedSet":
         pairs = pl.concat((pl.read_parquet(path, glob=False) for path in shards), how="diagonal")
-        return cls(name, role, pairs.drop("line", "problem"))
+        return cls(name, role, _without_nulls(pairs.drop("line", "problem")))
 
     def warnings(self, script: str) -> list[str]:
         found = []
@@ -34,7 +34,7 @@ class SuppliedSet:
                 "Chinese input is converted, but references are not, so English-to-Chinese scores will be too low. "
                 f"Give a {script} set, or --set clean.normalise.script={other}."
             )
-        if blank := len(self.pairs.filter(pl.any_horizontal(pl.col(LANGUAGES).fill_null("").str.strip_chars() == ""))):
+        if blank := len(self.pairs.filter(pl.any_horizontal(pl.col(LANGUAGES).str.strip_chars() == ""))):
             found.append(f"The {SET_NAMES[self.role]} {self.name} has {blank:,} pairs with an empty side; they stay.")
         return found
 
@@ -53,7 +53,7 @@ def write_supplied(sets: list[SuppliedSet], out: Path) -> None:
         write_pairs(_without_nulls(pl.concat(valid, how="diagonal")), out / "valid" / "supplied.parquet")
     for number, one in enumerate(one for one in sets if one.role == "test"):
         stem = re.sub(r"[^\w.-]+", "-", one.name).strip(".-")[:60] or "test"
-        write_pairs(_without_nulls(one.pairs), out / "test" / f"{number:03d}.{stem}.parquet")
+        write_pairs(one.pairs, out / "test" / f"{number:03d}.{stem}.parquet")
 
 
 def _without_nulls(pairs: pl.DataFrame) -> pl.DataFrame:

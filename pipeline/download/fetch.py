@@ -1,5 +1,6 @@
 """From the config's sources to files on this machine with known digests. It runs on every run, so it stays light."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -30,9 +31,7 @@ class FetchedData(Section):
 
 def fetch_sources(data: DataConfig, store: Store, offline: bool = False) -> FetchedData:
     """Every source as it is now; `offline`, as it was last fetched."""
-    found = {
-        role: [(source, _locate(source, role, store, offline)) for source in getattr(data, role)] for role in ROLES
-    }
+    found = {role: _locate_all(getattr(data, role), role, store, offline) for role in ROLES}
     for role in ROLES[1:]:
         found[role] = found[role] or [
             (source.model_copy(update={"limit": None}), own_split)
@@ -40,6 +39,13 @@ def fetch_sources(data: DataConfig, store: Store, offline: bool = False) -> Fetc
             if (own_split := located.held_out.get(role))
         ]
     return FetchedData(**{role: _describe(sources) for role, sources in found.items()})
+
+
+def _locate_all(sources: tuple[Source, ...], role: Role, store: Store, offline: bool) -> list[tuple[Source, Located]]:
+    """Local files are hashed side by side. Remote ones are fetched in this thread, where Ctrl-C can stop them."""
+    with ThreadPoolExecutor(4) as pool:
+        local = {one: pool.submit(_locate, one, role, store, offline) for one in sources if not one.scheme}
+        return [(one, local[one].result() if one in local else _locate(one, role, store, offline)) for one in sources]
 
 
 def _locate(source: Source, role: Role, store: Store, offline: bool) -> Located:

@@ -3,13 +3,12 @@
 import glob
 import os
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from difflib import get_close_matches
 from pathlib import Path
 
 from hanying.pipeline.download.located import LocatedFile
 from hanying.pipeline.errors import HanyingError
-from hanying.pipeline.files import digest_file
+from hanying.pipeline.files import digest_files
 from hanying.pipeline.readers.names import FileName, Standing, may_hold_pairs
 
 
@@ -76,9 +75,8 @@ def _files_in(folder: Path) -> Iterator[Path]:
 
 
 def _located(paths: list[Path], standing: Standing) -> tuple[LocatedFile, ...]:
-    with ThreadPoolExecutor(4) as pool:
-        digests = pool.map(digest_file, paths)
-        return tuple(LocatedFile(path, _name(path), sha, standing) for path, sha in zip(paths, digests, strict=True))
+    digests = digest_files(paths)
+    return tuple(LocatedFile(path, _name(path), sha, standing) for path, sha in zip(paths, digests, strict=True))
 
 
 def _name(path: Path) -> str:

@@ -11,7 +11,8 @@ from hanying.pipeline.config.data import ROLES
 from hanying.pipeline.download.fetch import FetchedData
 from hanying.pipeline.download.located import LocatedFile
 from hanying.pipeline.errors import HanyingError
-from hanying.pipeline.files import digest_file
+from hanying.pipeline.files import digest_files
+from hanying.pipeline.pair_files import write_pairs
 from hanying.pipeline.progress import report_progress
 from hanying.pipeline.readers.corpora import open_corpora
 from hanying.pipeline.readers.document import DamagedError
@@ -32,8 +33,7 @@ def download(data: FetchedData, out: Path) -> Figures:
             if file.is_copy and error.label.startswith(file.name):
                 file.path.unlink(missing_ok=True)  # so that the next run fetches it again
         raise
-    with ThreadPoolExecutor(4) as pool:
-        list(pool.map(_check_unchanged, files))
+    _check_unchanged(files)
     return {"pairs": sum(source["pairs"] for source in sources), "sources": sources}
 
 
@@ -42,7 +42,6 @@ def _store_rows(data: FetchedData, out: Path) -> list[Figures]:
     for role in ROLES:
         with open_corpora(getattr(data, role), role, scratch=out) as corpora:
             for corpus in corpora:
-                (out / role).mkdir(exist_ok=True)
                 pairs = _write_shards(corpus.rows(), out / role, len(sources), corpus.name)
                 log.info("download: %s pairs from %s", f"{pairs:,}", corpus.source.located.origin)
                 sources.append(
@@ -67,7 +66,7 @@ def _write_shards(batches: Iterable[pl.DataFrame], folder: Path, index: int, nam
             if writing:
                 writing.result()
             path = folder / f"{index:03d}-{number:05d}.parquet"
-            writing = writer.submit(shard.write_parquet, path, compression="lz4", statistics=False)
+            writing = writer.submit(write_pairs, shard, path)
             rows += len(shard)
             report_progress("download", 0, f"{rows:,} pairs read from {name}")
         if writing:
@@ -86,15 +85,16 @@ def _shards(batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
             rows += len(part)
             size += sum(int(part[language].str.len_bytes().sum()) for language in ("zh", "en"))
             if rows == SHARD_ROWS or size >= SHARD_BYTES:
-                yield pl.concat(waiting, how="diagonal").rechunk()
+                yield pl.concat(waiting, how="diagonal")
                 waiting, rows, size = [], 0, 0
     if waiting:
-        yield pl.concat(waiting, how="diagonal").rechunk()
+        yield pl.concat(waiting, how="diagonal")
 
 
-def _check_unchanged(file: LocatedFile) -> None:
-    """The key holds the digest that was taken before the file was read."""
-    if digest_file(file.path) != file.sha256:
-        if file.is_copy:
-            file.path.unlink()
-        raise HanyingError(f"{file.name} changed while it was being read, so nothing was stored. Run again.")
+def _check_unchanged(files: list[LocatedFile]) -> None:
+    """The key holds the digests that were taken before the files were read."""
+    for file, digest in zip(files, digest_files(file.path for file in files), strict=True):
+        if digest != file.sha256:
+            if file.is_copy:
+                file.path.unlink()
+            raise HanyingError(f"{file.name} changed while it was being read, so nothing was stored. Run again.")

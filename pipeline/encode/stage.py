@@ -18,6 +18,7 @@ from hanying.pipeline.executor import map_shards
 from hanying.pipeline.files import read_json, write_json
 from hanying.pipeline.languages import LANGUAGES, Language
 from hanying.pipeline.normalise import normalise
+from hanying.pipeline.pair_files import read_validation, split_files
 from hanying.pipeline.store import Artifact
 from hanying.pipeline.store.artifact import Figures
 from hanying.pipeline.vocab import Tokenizer, load_tokenizer
@@ -30,7 +31,7 @@ TEXTS_AT_ONCE = 62_500  # ids are Python lists until they are copied out, so thi
 def encode(config: EncodeConfig, workers: WorkersConfig, clean: Artifact, vocab: Artifact, out: Path) -> Figures:
     shutil.copyfile(clean.path / NORMALISATION, out / NORMALISATION)
     write_json(out / LIMITS, {"max_length": config.max_length})
-    shards = sorted(clean.path.glob("train/*.parquet"))
+    shards = split_files(clean.path, "train")
     encode_shard = partial(_encode_shard, vocab=vocab.path, max_length=config.max_length, out=out)
     counts = pl.DataFrame(map_shards(encode_shard, shards, workers, "encode", processes=True)).sum().row(0, named=True)
     if not counts["pairs"]:
@@ -111,7 +112,7 @@ def _offsets(lengths: np.ndarray) -> np.ndarray:
 
 def _encode_validation(clean: Artifact, vocab: Artifact, max_length: int, out: Path) -> int:
     """The model reads validation text normalised, as translation would give it; BLEU sees it as it was supplied."""
-    pairs = pl.read_parquet(sorted(clean.path.glob("valid/*.parquet")), glob=False)
+    pairs = read_validation(clean.path)
     settings = read_json(clean.path / NORMALISATION)
     sides = {
         language: _encode_texts(

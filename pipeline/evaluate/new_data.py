@@ -7,8 +7,6 @@ from functools import reduce
 from pathlib import Path
 from typing import Any
 
-import polars as pl
-
 from hanying.pipeline.bundle import WEIGHTS
 from hanying.pipeline.clean.overlap import seen_in_training
 from hanying.pipeline.clean.supplied import SuppliedSet
@@ -34,11 +32,10 @@ def evaluate_new_data(translator: Translator, data: DataConfig, store: Store) ->
     for test in _read_tests(data, store):
         for warning in test.warnings(translator.bundle.normalisation.get("script", "keep")):
             log.warning("%s", warning)
-        pairs = test.pairs.select(pl.coalesce(name, name.partition(".")[0], pl.lit("")) for name in test.pairs.columns)
-        translated = translate_set(translator, pairs, test.name)
+        translated = translate_set(translator, test.pairs, test.name)
         scores = results[test.name] = {**translated.score(), "overlap": None}
         if corpora:
-            seen = reduce(operator.or_, (seen_in_training(pairs, clean) for clean in corpora))
+            seen = reduce(operator.or_, (seen_in_training(test.pairs, clean) for clean in corpora))
             scores["overlap"] = int(seen.sum())
             if seen.any() and not seen.all():
                 scores["without_overlap"] = translated.only((~seen).arg_true().to_list()).score()

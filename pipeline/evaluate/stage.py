@@ -8,6 +8,7 @@ from hanying.pipeline.config.evaluate import EvaluateConfig
 from hanying.pipeline.evaluate.sets import translate_set
 from hanying.pipeline.files import write_json
 from hanying.pipeline.pages.report import write_report
+from hanying.pipeline.pair_files import read_validation, split_files
 from hanying.pipeline.store.artifact import Artifact, Figures
 from hanying.pipeline.translate.translator import Translator
 
@@ -16,7 +17,7 @@ SAMPLES = 5
 
 def evaluate(config: EvaluateConfig, train: Artifact, clean: Artifact, out: Path) -> Figures:
     translator = Translator(train.path / "model", beam=config.beam)
-    sets = {name: translate_set(translator, _read(paths), name) for name, paths in _find_sets(clean).items()}
+    sets = {name: translate_set(translator, pairs, name) for name, pairs in _read_sets(clean).items()}
     for name, translated in sets.items():
         translated.write(out / "translations", name)
     scores = {name: translated.score() for name, translated in sets.items()}
@@ -30,16 +31,12 @@ def evaluate(config: EvaluateConfig, train: Artifact, clean: Artifact, out: Path
     return {"scores": scores, "samples": samples}
 
 
-def _find_sets(clean: Artifact) -> dict[str, list[Path]]:
-    first, *further = sorted((clean.path / "test").glob("*.parquet"))
-    sets = {"valid": sorted((clean.path / "valid").glob("*.parquet")), "test": [first]}
+def _read_sets(clean: Artifact) -> dict[str, pl.DataFrame]:
+    first, *further = split_files(clean.path, "test")
+    sets = {"valid": read_validation(clean.path), "test": pl.read_parquet(first, glob=False)}
     for path in further:
         name = f"test-{path.stem.partition('.')[2]}"
         while name.casefold() in map(str.casefold, sets):  # it names files, and some systems ignore case
             name += "_"
-        sets[name] = [path]
+        sets[name] = pl.read_parquet(path, glob=False)
     return sets
-
-
-def _read(paths: list[Path]) -> pl.DataFrame:
-    return pl.concat(pl.read_parquet(path, glob=False) for path in paths)

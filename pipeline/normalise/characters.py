@@ -12,6 +12,7 @@ ODD_SPACES = "\t-\r\x1c-\x1f\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\
 # Control and layout characters. The joiners U+200C and U+200D stay, because emoji and some names need them.
 INVISIBLE = "\\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff"
 UNSEEN = re.compile(f"[{INVISIBLE}]")
+SPACES = re.compile("  +")
 
 ENTITY = "&(?:amp;)*(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,30});"
 
@@ -21,7 +22,9 @@ USUAL_WIDTH = re.compile("[０-９Ａ-Ｚａ-ｚ｡-､]+|(?<=[0-9０-９])(?:�
 
 
 def _tidy_whitespace(text: str) -> str:
-    return " ".join(UNSEEN.sub("", text).replace("\u2581", " ").split())
+    if not text.isprintable():
+        text = " ".join(UNSEEN.sub("", text).split())
+    return SPACES.sub(" ", text.replace("\u2581", " ")).strip()
 
 
 def _unescape(entity: str) -> str:

@@ -2,7 +2,8 @@
 
 import re
 
-from hanying.pipeline.normalise.step import HAN, Step, substitute
+from hanying.pipeline.languages import HAN
+from hanying.pipeline.normalise.step import Step, substitute
 
 WIDE_MARKS = "，。！？；：、（）《》〈〉「」『』【】"  # these carry their own space
 SHARED_MARKS = "“”‘’…—·"  # English uses these too

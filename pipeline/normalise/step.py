@@ -13,8 +13,6 @@ class Step:
     rewrite: Callable[[str], str]
 
 
-HAN = "\u3400-\u9fff〇\U00020000-\U0003ffff"
-
 CODE_SPAN = r"``[^`]{1,300}``|`[^`]{1,300}`"
 # Every repeat is bounded or cannot fail, so that a huge line takes linear time.
 VERBATIM = "|".join(

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from hanying.pipeline.errors import HanyingError
-from hanying.pipeline.languages import LANGUAGES, Language
+from hanying.pipeline.languages import HAN, LANGUAGES, Language
 from hanying.pipeline.readers.document import Document, NoPairsError
 from hanying.pipeline.readers.rows import column_name
 from hanying.pipeline.readers.tags import TRADITIONAL, heads_text, language_named
@@ -14,7 +14,7 @@ Columns = dict[str, int]  # from `zh`, `en`, `en.2`, ... to a position
 
 SAMPLE_ROWS = 500
 LANGUAGE_NAMES = {"zh": "Chinese", "en": "English"}
-HAN = re.compile(r"[\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af]")
+CHINESE = re.compile(f"[{HAN}]")
 LATIN = re.compile(r"[A-Za-z]")
 # Ids, addresses, attributions, pinyin and Japanese or Korean text.
 NOT_A_SENTENCE = re.compile(
@@ -25,7 +25,7 @@ NUMBERED_REFERENCE = re.compile(r"ref|[参參]考", re.IGNORECASE)
 
 
 def script_of(text: str | None) -> Language | None:
-    return None if not text else "zh" if HAN.search(text) else "en" if LATIN.search(text) else None
+    return None if not text else "zh" if CHINESE.search(text) else "en" if LATIN.search(text) else None
 
 
 def share_in(language: Language, texts: Sequence[str | None]) -> float:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hanying.pipeline.errors import HanyingError
-from hanying.pipeline.files import digest_file, files_under, rename_durably, write_json
+from hanying.pipeline.files import digest_files, files_under, rename_durably, write_json
 from hanying.pipeline.store.artifact import FORMAT_VERSION, MANIFEST, Artifact, Manifest
 from hanying.pipeline.store.provenance import hardware, library_versions
 
@@ -89,7 +89,7 @@ class Store:
         """Turn the key's partial folder into its next attempt. The caller holds the key's lock."""
         partial = self.partial(stage, key)
         (partial / MANIFEST).unlink(missing_ok=True)
-        latest = self.current(stage, key)
+        latest, files = self.current(stage, key), files_under(partial)
         manifest = Manifest(
             format_version=FORMAT_VERSION,
             stage=stage,
@@ -97,8 +97,8 @@ class Store:
             key=key,
             created=datetime.now(UTC).isoformat(timespec="milliseconds"),
             files={
-                name: {"size": path.stat().st_size, "sha256": digest_file(path)}
-                for name, path in files_under(partial).items()
+                name: {"size": path.stat().st_size, "sha256": digest}
+                for (name, path), digest in zip(files.items(), digest_files(files.values()), strict=True)
             },
             versions=library_versions(),
             hardware=hardware(),

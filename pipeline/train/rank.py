@@ -9,11 +9,11 @@ from contextlib import contextmanager
 
 import torch
 
+from hanying.pipeline.allocator import keep_freed_memory
 from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.files import read_json, write_json
 from hanying.pipeline.job import Job
 from hanying.pipeline.store import Artifact
-from hanying.pipeline.train.allocator import keep_freed_memory
 from hanying.pipeline.train.handover import LOST_RANK
 from hanying.pipeline.train.ranks import Ranks
 from hanying.pipeline.train.trainer import CHECKPOINTS

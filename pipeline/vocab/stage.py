@@ -13,6 +13,7 @@ from hanying.pipeline.config.workers import WorkersConfig
 from hanying.pipeline.executor import map_shards
 from hanying.pipeline.files import write_json
 from hanying.pipeline.languages import LANGUAGES, Language
+from hanying.pipeline.pair_files import split_files
 from hanying.pipeline.readers.text import read_lines
 from hanying.pipeline.store import Artifact
 from hanying.pipeline.store.artifact import Figures
@@ -32,7 +33,7 @@ def learn_vocabulary(config: VocabConfig, workers: WorkersConfig, clean: Artifac
     if config.reuse:
         shutil.copytree(config.reuse, out, dirs_exist_ok=True, copy_function=shutil.copyfile)
     else:
-        sample, pairs = _sample(sorted(clean.path.glob("train/*.parquet")))
+        sample, pairs = _sample(split_files(clean.path, "train"))
         description: dict[str, object] = {"kind": config.kind, "joint": config.joint}
         if config.kind == "jieba":
             description |= _learn_word_lists(config, workers, sample)

@@ -12,12 +12,11 @@ from functools import cache
 from typing import Any
 
 from hanying.model.shape import UNK
-from hanying.pipeline.languages import Language
+from hanying.pipeline.languages import HAN, Language
 
 SPECIALS = ("<pad>", "<s>", "</s>", "<unk>")
 JOINER, SPACE = "￭", "▁"
 
-HAN = "\u3007\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
 LETTER = rf"[^\W{HAN}]"
 TOKEN = rf"[{HAN}]+|\d+(?:[.,:]\d+)+|(?<={LETTER})['’](?:s|t|d|m|re|ve|ll)\b|{LETTER}+|\S"
 STARTS_WITH_HAN = re.compile(f"[{HAN}]")

@@ -1,6 +1,8 @@
+import polars as pl
 import pytest
 
 from hanying.pipeline.clean.rules import REASONS
+from hanying.pipeline.clean.utf8 import count_letters, count_words
 from hanying.pipeline.config.clean import OptionalRule
 from support.cleaning import clean_pairs
 
@@ -100,3 +102,13 @@ def test_every_optional_rule_can_be_skipped(tmp_path):
 def test_thresholds_are_settings(tmp_path, setting, rule, pair):
     assert clean_pairs(tmp_path, [PLAIN, pair], **OWN_SETS).figures["by_rule"] == {}
     assert clean_pairs(tmp_path, [PLAIN, pair], **OWN_SETS, **setting).figures["by_rule"] == {rule: 1}
+
+
+def test_counting_by_bytes_agrees_with_counting_characters():
+    texts = pl.Series(["", "我用 Python 3。", "é@[`{ Zz", "", "テスト 𠮷", "a" * 70_000, ""])
+    han, latin, unknown = count_letters(texts)
+    assert han.to_list() == [0, 2, 0, 0, 0, 0, 0]
+    assert latin.to_list() == [0, 6, 2, 0, 0, 70_000, 0]
+    assert unknown.to_list() == [0, 1, 1, 0, 4, 0, 0]
+    assert count_words(texts).to_list() == [1, 3, 2, 1, 2, 1, 1]
+    assert count_words(texts[:0]).to_list() == []

@@ -18,8 +18,8 @@ from support.toy import toy_pairs, write_corpus
 
 # Each data stage's revision, and a digest of what it makes of the corpus below. Change both, or neither.
 GOLDEN = {
-    "download": (1, "90b41dadf158"),
-    "clean": (1, "e446aa388c83"),
+    "download": (2, "90b41dadf158"),
+    "clean": (2, "e446aa388c83"),
     "vocab": (1, "108f97a30646"),
     "encode": (1, "92eae5803341"),
 }

@@ -1,4 +1,4 @@
-"""Keeping freed memory for the next update."""
+"""Keeping freed memory for the next update or shard."""
 
 import ctypes
 import platform
@@ -7,7 +7,7 @@ M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 
 
 def keep_freed_memory() -> None:
-    """glibc hands large blocks back to the kernel at once, and each update would then fault them all in again."""
+    """glibc hands large blocks back to the kernel at once, and the next round would then fault them all in again."""
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)
         libc.mallopt(M_MMAP_THRESHOLD, 32 * 2**20)
