@@ -11,7 +11,8 @@ from torch import Tensor
 
 from hanying.model.shape import PAD
 
-LOGITS_AT_ONCE = {"cpu": 2**21, "cuda": 2**27}  # what stays in a CPU's cache; what keeps a GPU busy
+LOGITS_AT_ONCE = {"cpu": 8_000_000, "cuda": 2**27}  # fewer make thin, slow products; more only take memory
+TINY = torch.finfo(torch.float32).tiny
 
 
 def summed_loss(x: Tensor, weight: Tensor, labels: Tensor, smoothing: float) -> Tensor:
@@ -31,12 +32,13 @@ class _FusedLoss(torch.autograd.Function):
         for rows, wanted, counts, gradient in zip(
             *(t.chunk(chunks) for t in (x, labels[:, None], real, x_gradient)), strict=True
         ):
-            log_p = (rows @ weight.T).log_softmax(dim=1, dtype=torch.float32)
-            expected = (1 - smoothing) * log_p.gather(1, wanted) + smoothing * log_p.mean(dim=1, keepdim=True)
-            loss -= (expected * counts).sum()
+            logits = (rows @ weight.T).float()
+            below_wanted = logits.gather(1, wanted) - logits.mean(dim=1, keepdim=True)  # and so for the mean log p
+            p = torch.softmax(logits, dim=1, out=logits)
+            p_wanted = p.gather(1, wanted)
+            loss -= ((p_wanted.clamp(min=TINY).log() - smoothing * below_wanted) * counts).sum()
             if with_gradient:
-                error = log_p.exp_().sub_(smoothing / len(weight))
-                error = error.scatter_(1, wanted, error.gather(1, wanted) - (1 - smoothing)).to(x.dtype)
+                error = p.scatter_(1, wanted, p_wanted - (1 - smoothing)).sub_(smoothing / len(weight)).to(x.dtype)
                 gradient.copy_(error @ weight * counts)
                 weight_gradient += error.T @ (rows * counts)
         ctx.save_for_backward(x_gradient, weight_gradient)

@@ -12,7 +12,7 @@ from hanying.pipeline.errors import HanyingError
 
 T = TypeVar("T")
 
-CPU_MICRO_BATCH_TOKENS = 1500
+CPU_MICRO_BATCH_TOKENS = 2500
 GPU_MICRO_BATCH_TOKENS_PER_GIB = 600
 
 
