@@ -1,6 +1,5 @@
 """What a run's Artifacts tab shows. Corpus text goes only in table cells, which the UI shows as plain text."""
 
-import json
 import re
 from typing import Any
 
@@ -12,6 +11,7 @@ from hanying.pipeline.files import digest_value
 from hanying.pipeline.progress import format_duration
 from hanying.pipeline.run import RunResult
 from hanying.pipeline.store import Artifact
+from hanying.pipeline.train.curves import read_curves
 
 MOST_POINTS = 16
 CHART_STYLE = '%%{init: {"xyChart": {"height": 300}, "themeVariables": {"xyChart": {"plotColorPalette": "#2563eb"}}}}%%'
@@ -81,11 +81,11 @@ def _slug(name: str) -> str:
 
 
 def _curves(model: Artifact) -> str:
-    rows = [json.loads(line) for line in (model.path / "metrics.jsonl").read_bytes().splitlines()]
+    curves = read_curves(model.path)
     titles = {"valid_bleu": "Validation BLEU", "valid_loss": "Validation loss", "loss": "Training loss"}
     charts = []
     for metric, title in titles.items():
-        points = [(row["step"], round(row[metric], 3)) for row in rows if row.get(metric) is not None]
+        points = [(step, round(value, 3)) for step, value in curves[metric]]
         points = points[:: -(len(points) // MOST_POINTS + 1)][::-1]  # thinned from the end, so that the last stays
         if points:
             steps, values = (list(column) for column in zip(*points, strict=True))

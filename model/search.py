@@ -160,11 +160,14 @@ def search_batch(
 
 
 def batches_by_length(sources: list[list[int]], tokens: int) -> list[list[int]]:
-    """Indices of sources of like length, longest first, in batches of at most `tokens` with their padding."""
-    order = sorted(range(len(sources)), key=lambda index: -len(sources[index]))
-    batches, start = [], 0
-    while start < len(order):
-        size = max(1, tokens // (len(sources[order[start]]) + 1))
-        batches.append(order[start : start + size])
-        start += size
+    """Indices of sources, longest first. A batch is full at `tokens`, or sooner if padding would double that."""
+    batches: list[list[int]] = []
+    room = rows = 0
+    for index in sorted(range(len(sources)), key=lambda index: -len(sources[index])):
+        length = len(sources[index]) + 1
+        if room <= 0 or rows <= 0:
+            batches.append([])
+            room, rows = tokens, 2 * tokens // length
+        batches[-1].append(index)
+        room, rows = room - length, rows - 1
     return batches

@@ -39,6 +39,10 @@ def read_json(path: Path) -> Any:
     return json.loads(path.read_bytes())
 
 
+def read_json_lines(path: Path) -> list[Any]:
+    return [json.loads(line) for line in path.read_bytes().splitlines()]
+
+
 def write_json(path: Path, value: Any) -> None:
     """Replace `path` in one step: a reader sees the old value or the new one."""
     path.parent.mkdir(parents=True, exist_ok=True)

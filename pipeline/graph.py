@@ -55,7 +55,7 @@ STAGES = {
         Stage(
             "train",
             "Train the Transformer, and keep its best weights as a bundle.",
-            revision=1,
+            revision=2,
             function="hanying.pipeline.train.stage:train",
             sections=("lang", "seed", "model", "train"),
             reads={"encode": (".",), "vocab": (".",)},
@@ -71,7 +71,7 @@ STAGES = {
         Stage(
             "export",
             "Export the promoted model, and check each export against it.",
-            revision=1,
+            revision=2,
             function="hanying.pipeline.export.stage:export",
             sections=("export",),
             reads={"train": ("model",)},

@@ -9,7 +9,7 @@ from hanying.pipeline.config import Config
 from hanying.pipeline.files import read_json, write_json
 from hanying.pipeline.languages import Direction, source_and_target
 from hanying.pipeline.store import Artifact, Store
-from hanying.pipeline.store.lineage import ancestry, lineage
+from hanying.pipeline.store.lineage import training_data
 from hanying.pipeline.store.names import promoted, set_promoted
 
 if TYPE_CHECKING:
@@ -138,11 +138,11 @@ def _unseen_validation_pairs(store: Store, clean: Artifact, models: list[Artifac
 
     pairs = read_validation(clean.path).select("zh", "en")
     trained_on = {clean.digest("train"): clean}
-    for ancestor in (ancestor for model in models for ancestor in ancestry(store, model)):
-        if corpus := lineage(store, ancestor).get("clean"):
-            trained_on[corpus.digest("train")] = corpus
-        else:
-            log.warning("the training data of %s was deleted, so its sentences cannot be left out", ancestor.id)
+    for model in models:
+        corpora = training_data(store, model)
+        trained_on |= {corpus.digest("train"): corpus for corpus in corpora if corpus}
+        if not all(corpora):
+            log.warning("the training data of %s was deleted, so its sentences cannot be left out", model.id)
     for corpus in trained_on.values():
         pairs = pairs.filter(~seen_in_training(pairs, corpus))
     return pairs

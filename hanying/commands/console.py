@@ -1,4 +1,4 @@
-"""What every command does with the console: UTF-8 streams, logs and progress on stderr, errors without tracebacks."""
+"""What every command does with the console: UTF-8 output, logs and progress on stderr, errors without tracebacks."""
 
 import io
 import logging
@@ -59,7 +59,8 @@ def run_command(command: Callable[[], int | None], handler: logging.Handler | No
     """Run a command and exit with its status."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+            shows_chinese = stream.isatty() and "中".encode(stream.encoding, "ignore")  # such as a GBK terminal
+            stream.reconfigure(encoding=stream.encoding if shows_chinese else "utf-8", errors="backslashreplace")
     log = logging.getLogger("hanying")
     log.setLevel(logging.INFO)
     log.addHandler(handler or ConsoleHandler())

@@ -4,7 +4,7 @@ import argparse
 import json
 import logging
 
-from hanying.commands.options import add_model_options
+from hanying.commands.options import add_beam_option, add_model_options
 from hanying.commands.score import describe_scores
 from hanying.pipeline.config.load import load_config
 from hanying.pipeline.evaluate.new_data import evaluate_new_data
@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--test", required=True, action="extend", nargs="+", metavar="PATH", help="a file, folder, glob or URL"
     )
-    parser.add_argument("--beam", type=int, default=5, metavar="N", help="the beam size; 1 is greedy (default: 5)")
+    add_beam_option(parser)
     parser.add_argument("--json", action="store_true", help="print each test set's scores in one JSON object")
 
 

@@ -4,7 +4,7 @@ import argparse
 import logging
 from pathlib import Path
 
-from hanying.commands.options import add_model_options
+from hanying.commands.options import add_beam_option, add_model_options, typed_text
 from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.translate.engine import export_format
 from hanying.pipeline.translate.translator import Translator, find_model
@@ -13,9 +13,9 @@ log = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--src", required=True, metavar="TEXT", help="the sentence to translate")
+    parser.add_argument("--src", type=typed_text, required=True, metavar="TEXT", help="the sentence to translate")
     add_model_options(parser)
-    parser.add_argument("--beam", type=int, default=5, metavar="N", help="the beam size; 1 is greedy (default: 5)")
+    add_beam_option(parser)
     parser.add_argument(
         "--out", type=Path, default="inspect.html", metavar="PAGE.html", help="the page to write (default: %(default)s)"
     )

@@ -30,3 +30,15 @@ def config_from(args: argparse.Namespace) -> "Config":
 def add_model_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", help="a name, an id, a bundle folder or an export folder (default: the last run's)")
     parser.add_argument("--lang", choices=DIRECTIONS, help="the direction (default: the model's)")
+
+
+def add_beam_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--beam", type=int, default=5, metavar="N", help="the beam size; 1 is greedy (default: 5)")
+
+
+def typed_text(argument: str) -> str:
+    """Bytes that the locale cannot read are taken for UTF-8. Left as they are, they would be dropped in silence."""
+    try:
+        return argument.encode(errors="surrogateescape").decode()
+    except UnicodeError:
+        raise argparse.ArgumentTypeError("the text is neither in UTF-8 nor in the locale's encoding") from None

@@ -5,8 +5,8 @@ import json
 from typing import Any
 
 from hanying.pipeline.errors import HanyingError
-from hanying.pipeline.languages import DIRECTIONS, Direction, source_and_target
-from hanying.pipeline.readers.columns import LANGUAGE_NAMES, share_in
+from hanying.pipeline.languages import DIRECTIONS, LANGUAGE_NAMES, Direction, source_and_target
+from hanying.pipeline.readers.columns import share_in
 from hanying.pipeline.readers.text import read_lines
 from hanying.pipeline.scoring import compare, score
 

@@ -7,7 +7,7 @@ import logging
 import socket
 from contextlib import suppress
 
-from hanying.commands.options import add_model_options
+from hanying.commands.options import add_beam_option, add_model_options
 from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.store import Store
 from hanying.pipeline.translate.engine import needs_libraries
@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model_options(parser)
-    parser.add_argument("--beam", type=int, default=5, metavar="N", help="the beam size; 1 is greedy (default: 5)")
+    add_beam_option(parser)
     parser.add_argument("--port", type=int, default=8000, metavar="N", help="0 takes any free port (default: 8000)")
     parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: this machine alone)")
     parser.add_argument(

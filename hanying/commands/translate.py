@@ -10,7 +10,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from typing import cast
 
-from hanying.commands.options import add_model_options
+from hanying.commands.options import add_beam_option, add_model_options, typed_text
 from hanying.pipeline.translate.lines import lines_as_they_come
 from hanying.pipeline.translate.translator import Translator
 
@@ -19,8 +19,10 @@ log = logging.getLogger(__name__)
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model_options(parser)
-    parser.add_argument("--src", metavar="TEXT", help="the text to translate (default: standard input, in UTF-8)")
-    parser.add_argument("--beam", type=int, default=5, metavar="N", help="the beam size; 1 is greedy (default: 5)")
+    parser.add_argument(
+        "--src", type=typed_text, metavar="TEXT", help="the text to translate (default: standard input, in UTF-8)"
+    )
+    add_beam_option(parser)
     parser.add_argument(
         "--n-best", type=int, metavar="N", help="for each line, print a JSON list of its N best translations and scores"
     )

@@ -24,8 +24,6 @@ COMMIT = re.compile(r"[0-9a-f]{40}")
 SPLITS: dict[Role, tuple[str, ...]] = {"train": ("train",), "valid": ("validation", "valid", "dev"), "test": ("test",)}
 TIMEOUT_SECONDS = 20
 
-os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-os.environ.setdefault("HF_UPDATE_DOWNLOAD_COUNTS", "0")
 os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
 
 

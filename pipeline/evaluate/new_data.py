@@ -19,6 +19,7 @@ from hanying.pipeline.export.stage import DESCRIPTION
 from hanying.pipeline.files import digest_file, read_json
 from hanying.pipeline.store import Artifact, Store
 from hanying.pipeline.store.artifact import MANIFEST
+from hanying.pipeline.store.lineage import training_data
 from hanying.pipeline.translate.engine import export_format
 from hanying.pipeline.translate.translator import Translator
 
@@ -58,16 +59,8 @@ def training_corpora(folder: Path, store: Store) -> list[Artifact]:
     if (folder.parent / MANIFEST).is_file():  # a model or an export inside a store, which need not be the default one
         store = Store(folder.parent.parent.parent)
     train = _train_artifact(folder, store)
-    corpora = []
-    try:
-        while train:
-            encode = store.find(f"encode/{train.manifest.inputs['encode']}")
-            corpora.append(store.find(f"clean/{encode.manifest.inputs['clean']}"))
-            parent = train.manifest.figures.get("parent")
-            train = store.find(f"train/{parent}") if parent else None
-    except HanyingError:
-        return []
-    return corpora
+    corpora = training_data(store, train) if train else []
+    return [corpus for corpus in corpora if corpus] if all(corpora) else []
 
 
 def _train_artifact(folder: Path, store: Store) -> Artifact | None:

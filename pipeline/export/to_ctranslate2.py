@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from ctranslate2.specs import TransformerSpec
+from ctranslate2.specs.model_spec import visit_spec
 from torch import nn
 
 from hanying.model.embedding import Embedding
@@ -33,9 +34,22 @@ def write_ctranslate2(
     spec.config.add_source_eos = True
     spec.register_source_vocabulary(source_pieces)
     spec.register_target_vocabulary(target_pieces)
+    if int8:
+        visit_spec(spec, _quantise)
     spec.validate()
-    spec.optimize("int8" if int8 else "float32")
+    spec.optimize()
     spec.save(str(out))
+
+
+def _quantise(spec: Any, path: str, weight: Any) -> None:
+    """Scale each row so that its largest weight, or its largest sum of two neighbours, comes to 127.
+
+    A CPU without VNNI adds two neighbours' products in 16 bits. With CTranslate2's own scales those sums overflow.
+    """
+    if path.endswith("/weight"):
+        neighbours = np.add.reduceat(weight, np.arange(0, weight.shape[1], 2), axis=1)
+        spec.weight_scale = 127 / np.abs(np.hstack([weight, neighbours])).max(axis=1).clip(min=1e-20)
+        spec.weight = np.rint(weight * spec.weight_scale[:, None]).astype(np.int8)
 
 
 def _copy_stack(spec: Any, words_spec: Any, embedding: Embedding, layers: Any, norm: nn.Module) -> None:
@@ -70,4 +84,4 @@ def _copy_norm(spec: Any, norm: nn.LayerNorm) -> None:
 
 
 def _array(tensor: Any) -> np.ndarray:
-    return tensor.detach().numpy().copy()  # quantising works in place
+    return tensor.detach().numpy()

@@ -1,13 +1,12 @@
 """Charts, as SVG that needs no stylesheet."""
 
-import json
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from statistics import fmean
 
 from hanying.pipeline.pages.render import render
+from hanying.pipeline.train.curves import Curves
 
 WIDTH, HEIGHT = 500, 268
 LEFT, RIGHT, TOP, BOTTOM = 48, WIDTH - 16, 40, HEIGHT - 50
@@ -52,13 +51,11 @@ class Line:
     points: list[Point]
 
 
-def learning_curve(metrics: Path, best_step: int | None = None) -> str:
-    """Loss and validation BLEU by step, side by side, from a train artifact's metrics.jsonl."""
-    rows = [json.loads(line) for line in metrics.read_bytes().splitlines()]
+def learning_curve(curves: Curves, best_step: int | None = None) -> str:
+    """Loss and validation BLEU by step, side by side."""
 
     def line(name: str, colour: str, key: str) -> Line:
-        points = {row["step"]: row[key] for row in rows if row.get(key) is not None and math.isfinite(row[key])}
-        return Line(name, colour, _thinned(sorted(points.items())))
+        return Line(name, colour, _thinned(curves[key]))
 
     charts = {
         "Loss": [line("training", BLUE, "loss"), line("validation", RED, "valid_loss")],
@@ -68,7 +65,7 @@ def learning_curve(metrics: Path, best_step: int | None = None) -> str:
         (title, lines, Axis(max((value for line in lines for _, value in line.points), default=0), BOTTOM, TOP))
         for title, lines in charts.items()
     ]
-    steps = Axis(max((row["step"] for row in rows), default=0), LEFT, RIGHT)
+    steps = Axis(max((step for step, _ in curves["step"]), default=0), LEFT, RIGHT)
     return render("learning_curve.svg", frame=FRAME, panels=panels, x=steps, best_step=best_step)
 
 
@@ -80,7 +77,7 @@ def columns(title: str, caption: str, labels: Sequence[str], values: Sequence[fl
     )
 
 
-def _thinned(points: list[Point]) -> list[Point]:
+def _thinned(points: Sequence[Point]) -> list[Point]:
     """At most MOST_POINTS, each the mean of a run of neighbours."""
     size = math.ceil(len(points) / MOST_POINTS) or 1
     runs = (points[start : start + size] for start in range(0, len(points), size))

@@ -9,10 +9,10 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from hanying import __version__
+from hanying.pipeline.languages import LANGUAGE_NAMES
 from hanying.pipeline.progress import format_duration
 
 HERE = Path(__file__).parent
-LANGUAGE_NAMES = {"zh": "Chinese", "en": "English"}
 
 environment = Environment(
     loader=FileSystemLoader(HERE / "templates"),

@@ -1,17 +1,17 @@
 """The evaluate stage's report.html."""
 
-import json
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from hanying.pipeline.bundle import read_bundle
-from hanying.pipeline.files import read_json
-from hanying.pipeline.languages import Language, source_and_target
+from hanying.pipeline.files import read_json, read_json_lines
+from hanying.pipeline.languages import LANGUAGE_NAMES, Language, source_and_target
 from hanying.pipeline.pages import analysis, charts
 from hanying.pipeline.pages.lineage import lineage
-from hanying.pipeline.pages.render import LANGUAGE_NAMES, render_page
+from hanying.pipeline.pages.render import render_page
 from hanying.pipeline.store import Artifact
+from hanying.pipeline.train.curves import read_curves
 
 UNITS = {"zh": "characters", "en": "words"}
 
@@ -30,7 +30,7 @@ def write_report(out: Path, train: Artifact, clean: Artifact) -> None:
         target=target,
         scores=scores,
         tests={name: _analyse(_read_rows(out, name), source, target) for name in tests},
-        learning_curve=charts.learning_curve(train.path / "metrics.jsonl", train.manifest.figures.get("best_step")),
+        learning_curve=charts.learning_curve(read_curves(train.path), train.manifest.figures.get("best_step")),
         cleaning=cleaning,
         length_charts=[_length_chart(language, cleaning["lengths"][language]) for language in (source, target)],
         lineage=lineage(train, clean),
@@ -39,8 +39,7 @@ def write_report(out: Path, train: Artifact, clean: Artifact) -> None:
 
 
 def _read_rows(out: Path, name: str) -> list[analysis.Row]:
-    rows = map(json.loads, (out / "translations" / f"{name}.jsonl").read_bytes().splitlines())
-    return [analysis.Row(row["source"], row["translation"], row["references"]) for row in rows]
+    return [analysis.Row(**row) for row in read_json_lines(out / "translations" / f"{name}.jsonl")]
 
 
 def _analyse(rows: list[analysis.Row], source: Language, target: Language) -> dict[str, Any]:

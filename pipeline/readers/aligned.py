@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import polars as pl
 
 from hanying.pipeline.errors import HanyingError
-from hanying.pipeline.languages import LANGUAGES, Language
-from hanying.pipeline.readers.columns import LANGUAGE_NAMES, SAMPLE_ROWS, share_in
+from hanying.pipeline.languages import LANGUAGE_NAMES, LANGUAGES, Language
+from hanying.pipeline.readers.columns import SAMPLE_ROWS, share_in
 from hanying.pipeline.readers.document import Document, NoPairsError
 from hanying.pipeline.readers.names import FileName
 from hanying.pipeline.readers.rows import Batches, column_name, has_text, line_columns

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from hanying.pipeline.errors import HanyingError
-from hanying.pipeline.languages import HAN, LANGUAGES, Language
+from hanying.pipeline.languages import HAN, LANGUAGE_NAMES, LANGUAGES, Language
 from hanying.pipeline.readers.document import Document, NoPairsError
 from hanying.pipeline.readers.rows import column_name
 from hanying.pipeline.readers.tags import TRADITIONAL, heads_text, language_named
@@ -13,7 +13,6 @@ Row = Sequence[str | None]
 Columns = dict[str, int]  # from `zh`, `en`, `en.2`, ... to a position
 
 SAMPLE_ROWS = 500
-LANGUAGE_NAMES = {"zh": "Chinese", "en": "English"}
 CHINESE = re.compile(f"[{HAN}]")
 LATIN = re.compile(r"[A-Za-z]")
 # Ids, addresses, attributions, pinyin and Japanese or Korean text.

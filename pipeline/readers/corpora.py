@@ -16,10 +16,9 @@ from hanying.pipeline.config.data import DataConfig, Role
 from hanying.pipeline.config.mistakes import explain
 from hanying.pipeline.download.fetch import FetchedSource, fetch_sources
 from hanying.pipeline.errors import HanyingError
-from hanying.pipeline.languages import LANGUAGES
+from hanying.pipeline.languages import LANGUAGE_NAMES, LANGUAGES
 from hanying.pipeline.readers.aligned import Side, match_by_name, read_aligned
 from hanying.pipeline.readers.archives import Unpacker, most_unpacked_bytes
-from hanying.pipeline.readers.columns import LANGUAGE_NAMES
 from hanying.pipeline.readers.document import Document, NoPairsError, opener_of
 from hanying.pipeline.readers.formats import reader_for
 from hanying.pipeline.readers.names import FileName

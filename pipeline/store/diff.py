@@ -1,9 +1,9 @@
 """How two versions differ, in their settings, their data and their scores."""
 
-import json
 from dataclasses import dataclass
 from typing import Any
 
+from hanying.pipeline.files import read_json_lines
 from hanying.pipeline.graph import STAGES
 from hanying.pipeline.languages import source_and_target
 from hanying.pipeline.store.artifact import Artifact
@@ -98,5 +98,5 @@ def _scores(store: Store, old: Artifact, new: Artifact) -> dict[str, dict[str, A
 
 def _translations(evaluation: Artifact, name: str) -> dict[tuple[str, tuple[str, ...]], str]:
     file = evaluation.path / "translations" / f"{name}.jsonl"
-    rows = map(json.loads, file.read_bytes().splitlines()) if file.is_file() else ()
+    rows = read_json_lines(file) if file.is_file() else []
     return {(row["source"], tuple(row["references"])): row["translation"] for row in rows}

@@ -36,6 +36,13 @@ def ancestry(store: Store, model: Artifact) -> list[Artifact]:
     return models
 
 
+def training_data(store: Store, model: Artifact) -> list[Artifact | None]:
+    """The clean versions behind a model and all that it was fine-tuned from, with None for any that is lost."""
+    models = ancestry(store, model)
+    corpora = [lineage(store, one).get("clean") for one in models]
+    return [*corpora, None] if models[-1].manifest.figures.get("parent") else corpora
+
+
 def built_from(store: Store, model: Artifact, stage: str) -> list[Artifact]:
     """The evaluations or exports of a model's weights, oldest first."""
     digest = model.digest("model")

@@ -66,6 +66,11 @@ def locate_model(store: Store, model: str | None, lang: Direction | None = None)
         artifact = store.find(model)
     except HanyingError as error:
         raise HanyingError(f"{model} is not a model's folder or name. {error}") from error
+    if artifact.stage == "export":
+        folders = sorted(config.parent for config in artifact.path.glob("*/config.json"))
+        if len(folders) > 1:
+            raise HanyingError(f"{model} holds several exports. Give one of {', '.join(map(str, folders))}.")
+        return folders[0]
     if artifact.stage == "evaluate":
         artifact = store.find(artifact.manifest.inputs["train"])
     if artifact.stage != "train":

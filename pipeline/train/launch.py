@@ -116,7 +116,8 @@ class _Launch:
             if self.reader.is_alive():
                 with suppress(psutil.NoSuchProcess):
                     family += self.process.children(recursive=True)
-                    self.process.terminate()
+                    if sys.platform != "win32":  # there it would kill, and Ctrl-C has reached the ranks by itself
+                        self.process.terminate()
                 self.relay_until_exit(SECONDS_TO_SAVE)
                 for message in self.errors[:1]:
                     log.info("train: %s", message)

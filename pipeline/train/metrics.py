@@ -7,11 +7,13 @@ from pathlib import Path
 
 from torch.utils.tensorboard import SummaryWriter
 
+from hanying.pipeline.train.curves import METRICS
+
 
 class Metrics:
     def __init__(self, folder: Path, resumed_step: int) -> None:
         """Rows after `resumed_step` are dropped, since those updates will be taken again."""
-        self.file = folder / "metrics.jsonl"
+        self.file = folder / METRICS
         with self.file.open("a+b") as file:
             file.seek(0)
             kept = 0

@@ -1,7 +1,7 @@
 """Translation with a CTranslate2 export, which brings its own search."""
 
 import math
-from functools import partial
+from functools import cached_property, partial
 from itertools import repeat
 from pathlib import Path
 from typing import Any
@@ -13,28 +13,39 @@ from hanying.pipeline.bundle import Bundle
 from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.translate.engine import cpu_workers, plan_batches, read_pieces, run_batches
 
-BATCH_TOKENS = 2048
+BATCH_TOKENS = 1024
 
 
 class CTranslate2Engine:
     name = "CTranslate2"
 
     def __init__(self, folder: Path, bundle: Bundle) -> None:
-        self.max_length, self.workers = bundle.shape.max_length, cpu_workers()
+        self.folder, self.max_length, self.workers = folder, bundle.shape.max_length, cpu_workers()
         self.source_pieces, self.target_pieces = read_pieces(folder, bundle)
         self.target_ids = {piece: index for index, piece in enumerate(self.target_pieces)}
+        self.side_by_side = self._load(inter_threads=self.workers, intra_threads=1)
+
+    @cached_property
+    def alone(self) -> Any:
+        """For a batch that has every core to itself. int8 products are too short to gain from more than one."""
+        if self.workers == 1 or self.side_by_side.compute_type != "float32":
+            return self.side_by_side
+        return self._load(inter_threads=1, intra_threads=self.workers)
+
+    def _load(self, **threads: int) -> Any:
         try:
-            self.translator = ctranslate2.Translator(str(folder), inter_threads=self.workers, intra_threads=1)
+            return ctranslate2.Translator(str(self.folder), **threads)
         except (RuntimeError, ValueError, MemoryError) as error:
-            raise HanyingError(f"The CTranslate2 model in {folder} is damaged: {error}") from error
+            raise HanyingError(f"The CTranslate2 model in {self.folder} is damaged: {error}") from error
 
     def search(self, sources: list[list[int]], search: Search) -> list[list[Hypothesis]]:
         batches = plan_batches(sources, search.beam, BATCH_TOKENS, self.workers)
-        return run_batches(partial(self._search_batch, search=search), sources, batches, self.workers)
+        translator = self.alone if len(batches) == 1 else self.side_by_side
+        return run_batches(partial(self._search_batch, translator, search), sources, batches, self.workers)
 
-    def _search_batch(self, sources: list[list[int]], search: Search) -> list[list[Hypothesis]]:
+    def _search_batch(self, translator: Any, search: Search, sources: list[list[int]]) -> list[list[Hypothesis]]:
         limits = [length_limit(len(ids), self.max_length) for ids in sources]
-        results = self.translator.translate_batch(
+        results = translator.translate_batch(
             [[self.source_pieces[index] for index in ids] for ids in sources],
             beam_size=search.beam,
             num_hypotheses=search.n_best,
@@ -50,7 +61,7 @@ class CTranslate2Engine:
             # A batch has only one length limit. A sentence that passed its own is cut there, or searched again alone.
             if any(len(hypothesis.ids) > limit for hypothesis in found[index]):
                 cut = [Hypothesis(found[index][0].ids[:limit], math.nan)]
-                found[index] = cut if search.is_greedy else self._search_batch([sources[index]], search)[0]
+                found[index] = cut if search.is_greedy else self._search_batch(translator, search, [sources[index]])[0]
         return found
 
     def _hypotheses(self, result: Any) -> list[Hypothesis]:

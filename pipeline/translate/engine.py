@@ -1,5 +1,6 @@
 """An engine turns source ids into target ids. The files in a model's folder decide which one runs it."""
 
+import math
 import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -76,9 +77,10 @@ def cpu_workers() -> int:
 
 
 def plan_batches(sources: list[list[int]], beam: int, tokens: int, workers: int) -> list[list[int]]:
-    """Batches of indices whose beams hold at most `tokens` source tokens, or fewer if a worker would stand idle."""
-    share = beam * sum(len(ids) + 1 for ids in sources) * 3 // (2 * workers)  # half as much again, for padding
-    return batches_by_length(sources, min(tokens, max(share, FEWEST_TOKENS_TO_SHARE)) // beam)
+    """Batches of indices whose beams hold up to about `tokens` source tokens, and that the workers can share evenly."""
+    total = sum(len(ids) + 1 for ids in sources)
+    count = workers * math.ceil(beam * total / (tokens * workers))
+    return batches_by_length(sources, max(math.ceil(total / max(1, count)), FEWEST_TOKENS_TO_SHARE // beam))
 
 
 def run_batches(

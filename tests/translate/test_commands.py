@@ -34,6 +34,16 @@ def test_standard_input_line_for_line_in_any_locale(models):
     assert "en2zh, CTranslate2" in done.stderr
 
 
+@pytest.mark.skipif(os.name == "nt", reason="arguments are Unicode there")
+def test_typed_text_that_the_locale_cannot_read_is_never_dropped(models):
+    command = [*translating(models("subwords", "ctranslate2")), "--src"]
+    options = {"capture_output": True, "env": os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0"}}
+    assert subprocess.run([*command, ZH[0].encode()], **options).stdout.decode() == f"{EN[0]}\n"
+    refused = subprocess.run([*command, ZH[0].encode("gbk")], **options)
+    assert refused.returncode
+    assert b"neither in UTF-8" in refused.stderr
+
+
 def test_each_line_is_answered_before_the_next_arrives(models):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8"}
     with subprocess.Popen(translating(models("subwords", "ctranslate2")), **pipes) as process:

@@ -5,6 +5,7 @@ import sysconfig
 import venv
 from importlib import metadata
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -21,6 +22,7 @@ from hanying.pipeline.config.export import ExportConfig
 from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.export import to_ctranslate2
 from hanying.pipeline.export.stage import export, export_model
+from hanying.pipeline.export.to_ctranslate2 import _quantise
 from hanying.pipeline.files import digest_path, read_json
 from hanying.pipeline.store import Artifact
 from hanying.pipeline.translate.onnx_engine import OnnxDecoder
@@ -45,6 +47,13 @@ def test_int8_is_smaller_and_still_right(models):
     float32, int8 = models("subwords", "ctranslate2"), models("subwords", "ctranslate2-int8")
     assert (int8 / "model.bin").stat().st_size < (float32 / "model.bin").stat().st_size / 2
     assert Translator(int8).translate_batch(ZH[:40]) == EN[:40]
+
+
+def test_int8_neighbours_cannot_overflow_sixteen_bits():
+    spec, weight = SimpleNamespace(), np.array([[1, 1, -0.5, 0.2, 0.3], [0, 0, 0, 0, 0], [2, -2, 0, 0, 1]], np.float32)
+    _quantise(spec, "decoder/projection/weight", weight)
+    assert spec.weight.tolist() == [[64, 64, -32, 13, 19], [0, 0, 0, 0, 0], [127, -127, 0, 0, 64]]
+    assert np.allclose(spec.weight / spec.weight_scale[:, None], weight, atol=0.01)
 
 
 @pytest.mark.parametrize("lengths", [[1], [40, 17, 2]])

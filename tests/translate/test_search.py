@@ -12,6 +12,7 @@ from hanying.model.search import LENGTH_PENALTY, Search, batches_by_length, leng
 from hanying.model.shape import EOS, PAD, SOS, UNK, Shape
 from hanying.model.tokens import Tokens
 from hanying.model.transformer import Transformer
+from hanying.pipeline.translate.engine import plan_batches
 from hanying.pipeline.translate.streamlining import streamlined
 
 SOURCES = [[5, 6, 7], [8], [4, 9, 9, 10, 11, 6, 5, 4], [7, 7]]
@@ -117,4 +118,12 @@ def test_take_top_matches_a_sort():
 def test_batches_hold_each_source_once_within_the_budget(lengths, tokens):
     batches = batches_by_length([[5] * length for length in lengths], tokens)
     assert sorted(itertools.chain(*batches)) == list(range(len(lengths)))
-    assert all(len(batch) == 1 or len(batch) * (max(lengths[i] for i in batch) + 1) <= tokens for batch in batches)
+    for batch in batches:
+        sizes = [lengths[index] + 1 for index in batch]
+        assert len(batch) == 1 or (sum(sizes[:-1]) < tokens and len(batch) * max(sizes) <= 2 * tokens)
+
+
+@pytest.mark.parametrize("beam", [1, 5])
+def test_every_worker_gets_as_many_batches(beam):
+    sources = [[5] * (6 + index % 7) for index in range(1000)]
+    assert len(plan_batches(sources, beam, tokens=3000, workers=2)) == {1: 4, 5: 18}[beam]
