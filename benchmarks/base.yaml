@@ -12,5 +12,4 @@ model:
   dropout: 0.1
 train:
   batch_tokens: 2000
-  token_dropout: 0
   max_steps: 16

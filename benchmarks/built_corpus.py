@@ -15,7 +15,8 @@ import psutil
 WORK = Path(__file__).resolve().parent / "work"
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 SHORT = "tatoeba/cmn-eng.zip"
-OTHERS = ("python-docs/python-docs-zh-cn.tar.gz", "tico19/all.en-zh.tmx.zip")
+MANUAL = "python-docs/python-docs-zh-cn.tar.gz"
+OTHERS = (MANUAL, "tico19/all.en-zh.tmx.zip")
 PAIRS_AT_ONCE = 500_000
 
 
@@ -29,8 +30,8 @@ def built_corpus(pairs: int) -> list[Path]:
     if (folder / "complete").exists():
         return paths
     folder.mkdir(parents=True, exist_ok=True)
-    seconds = _real_pairs(SHORT)
-    firsts = pl.concat([seconds, *map(_real_pairs, OTHERS)]).sample(fraction=1, shuffle=True, seed=0)
+    seconds = real_pairs(SHORT)
+    firsts = pl.concat([seconds, *map(real_pairs, OTHERS)]).sample(fraction=1, shuffle=True, seed=0)
     with paths[0].open("wb") as zh, paths[1].open("wb") as en:
         for start in range(0, pairs, PAIRS_AT_ONCE):
             index = pl.int_range(start, min(start + PAIRS_AT_ONCE, pairs), eager=True)
@@ -42,7 +43,7 @@ def built_corpus(pairs: int) -> list[Path]:
     return paths
 
 
-def _real_pairs(name: str) -> pl.DataFrame:
+def real_pairs(name: str) -> pl.DataFrame:
     command = [sys.executable, "-m", "hanying", "preview", DATA / name, "--all", "--json"]
     pairs = pl.read_ndjson(subprocess.check_output(command)).select("zh", "en").drop_nulls()
     return pairs.select(pl.all().str.replace_all(r"[\r\n]+", " ")).unique(maintain_order=True)

@@ -4,7 +4,7 @@ import io
 import json
 import re
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 
 import sentencepiece
@@ -12,6 +12,7 @@ import torch
 from built_corpus import WORK, Timing, timed
 from peers import peer_environment
 
+from hanying.model.shape import Shape
 from hanying.pipeline.languages import source_and_target
 
 NATIVE_BF16 = torch.cpu._is_avx512_bf16_supported()  # bf16 is Eole's best setting only there
@@ -35,26 +36,38 @@ class EoleRecipe:
     validations: int = 4
     report_every: int = 50
 
+    @classmethod
+    def like(cls, shape: Shape, **settings: float) -> "EoleRecipe":
+        """With the shape and dropout of a Hanying model, which has none inside attention."""
+        shared = {field.name: getattr(shape, field.name) for field in fields(cls) if hasattr(shape, field.name)}
+        return cls(**shared, attention_dropout=0, **settings)
 
-def joint_pieces(data: Path, size: int) -> bytes:
+
+def joint_pieces(data: Path, size: int) -> dict[str, bytes]:
     model = io.BytesIO()
     files = [str(data / "train.zh"), str(data / "train.en")]
     sentencepiece.SentencePieceTrainer.train(
         input=files, model_writer=model, model_type="bpe", vocab_size=size, character_coverage=1.0, minloglevel=2
     )
-    return model.getvalue()
+    return {"joint": model.getvalue()}
 
 
-def train_eole(name: str, recipe: EoleRecipe, pieces: bytes, data: Path, lang: str) -> tuple[Timing, Path]:
+def subword_models(bundle: Path) -> dict[str, bytes]:
+    """A Hanying model's own: one named `joint`, or one for each language."""
+    return {file.stem: file.read_bytes() for file in (bundle / "vocab").glob("*.model")}
+
+
+def train_eole(name: str, recipe: EoleRecipe, pieces: dict[str, bytes], data: Path, lang: str) -> tuple[Timing, Path]:
     """Returns the timing and the model's folder."""
     folder = WORK / f"eole-{name}"
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
-    (folder / "spm.model").write_bytes(pieces)
-    processor = sentencepiece.SentencePieceProcessor(model_proto=pieces)
-    ordinary = [i for i in range(len(processor)) if not (processor.is_control(i) or processor.is_unknown(i))]
-    (folder / "vocab").write_text("".join(f"{processor.id_to_piece(i)}\t1\n" for i in ordinary), encoding="utf-8")
-    (folder / "config.yaml").write_text(json.dumps(_config(recipe, len(processor), data, lang)), encoding="utf-8")
+    for table, model in pieces.items():
+        (folder / f"{table}.model").write_bytes(model)
+        processor = sentencepiece.SentencePieceProcessor(model_proto=model)
+        ordinary = [i for i in range(len(processor)) if not (processor.is_control(i) or processor.is_unknown(i))]
+        (folder / f"{table}.vocab").write_bytes("".join(f"{processor.id_to_piece(i)}\t1\n" for i in ordinary).encode())
+    (folder / "config.yaml").write_text(json.dumps(_config(recipe, "joint" in pieces, data, lang)), encoding="utf-8")
     timing = timed([peer_environment("eole") / "eole", "train", "-config", "config.yaml"], cwd=folder)
     return timing, folder / "model"
 
@@ -78,8 +91,9 @@ def translate_with_eole(model: Path, sources: Path) -> list[str]:
     return output.read_text(encoding="utf-8").removesuffix("\n").split("\n")
 
 
-def _config(recipe: EoleRecipe, vocab_size: int, data: Path, lang: str) -> dict:
+def _config(recipe: EoleRecipe, joint: bool, data: Path, lang: str) -> dict:
     source, target = source_and_target(lang)
+    tables = {"src": "joint" if joint else source, "tgt": "joint" if joint else target}
     validate_every = recipe.steps // recipe.validations if recipe.validations else 10**6
     files = {
         split: {"path_src": f"{data}/{split}.{source}", "path_tgt": f"{data}/{split}.{target}"}
@@ -89,12 +103,13 @@ def _config(recipe: EoleRecipe, vocab_size: int, data: Path, lang: str) -> dict:
         "seed": 1,
         "report_every": recipe.report_every,
         "data": files,
-        "share_vocab": True,
-        "src_vocab": "vocab",
-        "src_vocab_size": vocab_size,
+        "share_vocab": joint,
+        **{f"{side}_vocab": f"{table}.vocab" for side, table in tables.items()},
         "vocab_size_multiple": 8,
         "transforms": ["sentencepiece"],
-        "transforms_configs": {"sentencepiece": {"src_subword_model": "spm.model", "tgt_subword_model": "spm.model"}},
+        "transforms_configs": {
+            "sentencepiece": {f"{side}_subword_model": f"{table}.model" for side, table in tables.items()}
+        },
         "model": {
             "architecture": "transformer",
             "encoder": {"layers": recipe.encoder_layers},
@@ -102,7 +117,7 @@ def _config(recipe: EoleRecipe, vocab_size: int, data: Path, lang: str) -> dict:
             "hidden_size": recipe.width,
             "heads": recipe.heads,
             "transformer_ff": recipe.feed_forward,
-            "share_embeddings": True,
+            "share_embeddings": joint,
             "share_decoder_embeddings": True,
             "embeddings": {"word_vec_size": recipe.width, "position_encoding_type": "SinusoidalInterleaved"},
         },

@@ -102,7 +102,7 @@ def check_against_cpu(model: Transformer, pairs: Pairs, ranks: Ranks) -> None:
 
 def time_hanying(learner: Learner, pairs: Pairs, args: argparse.Namespace) -> float:
     ranks, losses = learner.ranks, []
-    stream = updates(pairs, args.tokens * ranks.count, token_dropout=0, seed=1, seen=0, ranks=ranks)
+    stream = updates(pairs, args.tokens * ranks.count, seed=1, seen=0, ranks=ranks)
 
     def update() -> int:
         coming = next(stream)
@@ -191,7 +191,7 @@ def main(arguments: list[str] | None = None) -> None:
     with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         pairs = made_up_pairs(Path(folder), args.tokens * args.updates * ranks.count // 10, shape.target_vocab)
         check_against_cpu(model, pairs, ranks)
-        learner = Learner(model, config, 0.01, ranks)
+        learner = Learner(model, config, 0.01, 0, ranks)
         ours = time_hanying(learner, pairs, args)
         ranks.accelerator.print(f"training: {ours:,.0f} target tokens/s")
         if ranks.count == 1:

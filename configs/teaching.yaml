@@ -24,4 +24,3 @@ train:
   schedule: constant
   learning_rate: 1.0e-4
   weight_decay: 0
-  token_dropout: 0

@@ -25,6 +25,5 @@ train:
   learning_rate: 0.0007
   warmup_steps: 4000
   weight_decay: 0
-  token_dropout: 0
   validate_every: 2000
   checkpoint_minutes: 10

@@ -15,36 +15,43 @@ LOGITS_AT_ONCE = {"cpu": 8_000_000, "cuda": 2**27}  # fewer make thin, slow prod
 TINY = torch.finfo(torch.float32).tiny
 
 
-def summed_loss(x: Tensor, weight: Tensor, labels: Tensor, smoothing: float) -> Tensor:
-    """Decoder outputs [T, D], the generator's weight [V, D] and labels [T] -> the loss summed over all but PAD."""
-    return _FusedLoss.apply(x, weight, labels, smoothing, torch.is_grad_enabled())
+def summed_loss(x: Tensor, weight: Tensor, labels: Tensor, smoothing: float, consistency: float = 0) -> Tensor:
+    """Decoder outputs [T, D], the generator's weight [V, D] and labels [T] -> the loss summed over all but PAD.
+
+    With `consistency`, x is [T, 2, D]: two passes with different dropout, whose losses are averaged (R-Drop; Liang et
+    al. 2021). Each is then also pulled towards the other's p', by the gradient of consistency * KL(p' ‖ p).
+    """
+    passes = x.view(len(labels), -1, x.shape[-1])
+    return _FusedLoss.apply(passes, weight, labels, smoothing, consistency, torch.is_grad_enabled()) / passes.shape[1]
 
 
 class _FusedLoss(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, x: Tensor, weight: Tensor, labels: Tensor, smoothing: float, with_gradient: bool) -> Tensor:
+    def forward(
+        ctx: Any, x: Tensor, weight: Tensor, labels: Tensor, smoothing: float, consistency: float, with_gradient: bool
+    ) -> Tensor:
         if torch.is_autocast_enabled(x.device.type):  # cast once, not for every product
             x, weight = (tensor.to(torch.get_autocast_dtype(x.device.type)) for tensor in (x, weight))
-        real = (labels != PAD)[:, None]
+        labels = labels[:, None, None].expand(-1, x.shape[1], 1)
         loss = x.new_zeros((), dtype=torch.float32)
         x_gradient, weight_gradient = torch.zeros_like(x), torch.zeros_like(weight, dtype=torch.float32)
-        chunks = -(-len(x) * len(weight) // LOGITS_AT_ONCE[x.device.type])
-        for rows, wanted, counts, gradient in zip(
-            *(t.chunk(chunks) for t in (x, labels[:, None], real, x_gradient)), strict=True
-        ):
-            logits = (rows @ weight.T).float()
-            below_wanted = logits.gather(1, wanted) - logits.mean(dim=1, keepdim=True)  # and so for the mean log p
-            p = torch.softmax(logits, dim=1, out=logits)
-            p_wanted = p.gather(1, wanted)
-            loss -= ((p_wanted.clamp(min=TINY).log() - smoothing * below_wanted) * counts).sum()
+        chunks = -(-labels.numel() * len(weight) // LOGITS_AT_ONCE[x.device.type])
+        for rows, wanted, gradient in zip(*(t.chunk(chunks) for t in (x, labels, x_gradient)), strict=True):
+            logits, counts = (rows @ weight.T).float(), wanted != PAD
+            mean_below_wanted = logits.gather(2, wanted) - logits.mean(dim=2, keepdim=True)  # the same holds for log p
+            p = torch.softmax(logits, dim=2, out=logits)
+            loss -= ((p.gather(2, wanted).clamp(min=TINY).log() - smoothing * mean_below_wanted) * counts).sum()
             if with_gradient:
-                error = p.scatter_(1, wanted, p_wanted - (1 - smoothing)).sub_(smoothing / len(weight)).to(x.dtype)
+                if consistency:
+                    p = p.lerp_(p.flip(1), -consistency)  # p + consistency * (p - p')
+                error = p.scatter_(2, wanted, p.gather(2, wanted) - (1 - smoothing)).sub_(smoothing / len(weight))
+                error = error.to(x.dtype)
                 gradient.copy_(error @ weight * counts)
-                weight_gradient += error.T @ (rows * counts)
+                weight_gradient += error.flatten(0, 1).T @ (rows * counts).flatten(0, 1)
         ctx.save_for_backward(x_gradient, weight_gradient)
         return loss
 
     @staticmethod
     def backward(ctx: Any, *scales: Tensor) -> tuple[Tensor | None, ...]:
         x_gradient, weight_gradient = ctx.saved_tensors
-        return x_gradient.float() * scales[0], weight_gradient * scales[0], None, None, None
+        return x_gradient.float() * scales[0], weight_gradient * scales[0], None, None, None, None

@@ -31,8 +31,8 @@ class TrainConfig(Section):
     """The gradient's norm is clipped to this."""
     label_smoothing: float = Field(0.1, ge=0, lt=1)
     """The share of each target's probability that is spread over the vocabulary."""
-    token_dropout: Annotated[float, Field(ge=0, le=0.9)] | Auto = "auto"
-    """The share of input tokens that training hides as UNK."""
+    consistency: Annotated[float, Field(ge=0, le=100)] | Auto = "auto"
+    """R-Drop's weight: each batch passes twice, and the two predictions are pulled together. 0 passes it once."""
     average_weights: bool = True
     """Validate and keep a moving average of the weights instead of the weights themselves."""
     validate_every: PositiveInt | None = None

@@ -13,7 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hanying.model.shape import EOS, PAD, SOS, UNK
+from hanying.model.shape import EOS, PAD, SOS
 from hanying.model.tokens import Tokens
 from hanying.pipeline.encode.corpus import Sentences, counting_up
 from hanying.pipeline.languages import Direction, source_and_target
@@ -110,16 +110,6 @@ def _tokens(sentences: Sentences, indices: np.ndarray, per_row: list[int]) -> To
     grid = np.zeros(filled.shape, np.int64)
     grid[filled] = np.repeat(counting_up(counts) + 1, lengths)
     return Tokens(*map(torch.from_numpy, (ids, positions, grid, np.flatnonzero(filled))))
-
-
-def drop_tokens(batch: Batch, rate: float, random: np.random.Generator) -> Batch:
-    """Hide a share of the input words as UNK, so that the model cannot lean on any one of them."""
-
-    def drop(tokens: Tokens) -> Tokens:
-        hidden = torch.from_numpy(random.random(len(tokens.ids)) < rate) & (tokens.ids > UNK)
-        return tokens._replace(ids=tokens.ids.masked_fill(hidden, UNK))
-
-    return Batch(drop(batch.source), drop(batch.target), batch.labels) if rate else batch
 
 
 def without_loss(batch: Batch) -> Batch:

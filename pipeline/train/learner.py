@@ -21,13 +21,16 @@ AVERAGED_SHARE = 0.05  # the moving average reaches back over about this share o
 class Objective(nn.Module):
     """A batch's summed loss. It is a module so that Accelerate can wrap the model and the fused loss together."""
 
-    def __init__(self, model: Transformer, smoothing: float) -> None:
+    def __init__(self, model: Transformer, smoothing: float, consistency: float = 0) -> None:
         super().__init__()
-        self.model, self.smoothing = model, smoothing
+        self.model, self.smoothing, self.consistency = model, smoothing, consistency
 
     def forward(self, batch: Batch) -> Tensor:
-        decoded = self.model.decode(batch.target, self.model.encode(batch.source), batch.source)
-        return summed_loss(decoded, self.model.generator.linear.weight, batch.labels, self.smoothing)
+        x = torch.stack([self._decode(batch), self._decode(batch)], dim=1) if self.consistency else self._decode(batch)
+        return summed_loss(x, self.model.generator.linear.weight, batch.labels, self.smoothing, self.consistency)
+
+    def _decode(self, batch: Batch) -> Tensor:
+        return self.model.decode(batch.target, self.model.encode(batch.source), batch.source)
 
 
 def make_optimizers(model: Transformer, kind: str, weight_decay: float, precision: str) -> list[torch.optim.Optimizer]:
@@ -45,7 +48,9 @@ def make_optimizers(model: Transformer, kind: str, weight_decay: float, precisio
 
 
 class Learner:
-    def __init__(self, model: Transformer, config: TrainConfig, weight_decay: float, ranks: Ranks) -> None:
+    def __init__(
+        self, model: Transformer, config: TrainConfig, weight_decay: float, consistency: float, ranks: Ranks
+    ) -> None:
         self.ranks, self.clip_norm = ranks, config.clip_norm
         self.model = model.to(ranks.device)
         # What validation sees and the bundle keeps. It is never compiled, as search would need many more shapes.
@@ -55,7 +60,7 @@ class Learner:
             # Sizes stay symbolic, so all batches and all layers of a kind share one graph.
             for layer in (*model.encoder, *model.decoder):
                 layer.compile(dynamic=True)
-        self.objective = ranks.accelerator.prepare_model(Objective(model, config.label_smoothing))
+        self.objective = ranks.accelerator.prepare_model(Objective(model, config.label_smoothing, consistency))
         self.optimizers = make_optimizers(model, config.optimizer, weight_decay, ranks.precision)
         self.scaler = ranks.accelerator.scaler or torch.GradScaler(enabled=False)
         self.weights: list[Tensor] = list(model.parameters())

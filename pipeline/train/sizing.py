@@ -55,7 +55,7 @@ class Recipe:
     learning_rate: float
     warmup_steps: int
     weight_decay: float
-    token_dropout: float
+    consistency: float
     validate_every: int
     max_steps: int | None
     max_epochs: int | None
@@ -98,7 +98,7 @@ def choose_recipe(model: ModelConfig, train: TrainConfig, situation: Situation) 
         learning_rate=rate,
         warmup_steps=_given(train.warmup_steps, 0 if train.schedule == "constant" else min(int(0.1 * steps), 4000)),
         weight_decay=_given(train.weight_decay, 0.01 if train.init_from else _weight_decay(rate, steps, epochs)),
-        token_dropout=_given(train.token_dropout, 0.1 if epochs > 15 else 0.0),
+        consistency=_given(train.consistency, 0.0),
         validate_every=train.validate_every or max(50, math.ceil(steps / validations)),
         max_steps=train.max_steps,
         max_epochs=max_epochs,

@@ -62,7 +62,8 @@ def train(
     log.info("train: %s parameters, %s pairs, on %s", f"{parameters:,}", f"{len(pairs):,}", machinery)
     log.info("train: chose %s", " ".join(f"{name}={value}" for name, value in choices.items()) or "nothing itself")
 
-    trainer = Trainer(Learner(model, config, recipe.weight_decay, ranks), pairs, validation, config, recipe, out)
+    learner = Learner(model, config, recipe.weight_decay, recipe.consistency, ranks)
+    trainer = Trainer(learner, pairs, validation, config, recipe, out)
     try:
         with saving_on_stop():
             trainer.run(seed)

@@ -48,7 +48,7 @@ class Trainer:
     def run(self, seed: int) -> None:
         """Train to the end of the budget, and leave the best weights in `learner.averaged`."""
         state, recipe = self.state, self.recipe
-        stream = updates(self.pairs, recipe.batch_tokens, recipe.token_dropout, seed, state.sentences, self.ranks)
+        stream = updates(self.pairs, recipe.batch_tokens, seed, state.sentences, self.ranks)
         while not self._finished():
             update = next(stream)
             peak, used = recipe.learning_rate, self._used()

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hanying.pipeline.train.batches import Batch, Pairs, drop_tokens, without_loss
+from hanying.pipeline.train.batches import Batch, Pairs, without_loss
 from hanying.pipeline.train.ranks import Ranks
 
 
@@ -17,14 +17,14 @@ class Update(NamedTuple):
     seed: int  # for this rank's dropout
 
 
-def updates(pairs: Pairs, tokens: int, token_dropout: float, seed: int, seen: int, ranks: Ranks) -> Iterator[Update]:
+def updates(pairs: Pairs, tokens: int, seed: int, seen: int, ranks: Ranks) -> Iterator[Update]:
     """All randomness follows from the seed and the data position, so a resume has no generator state to restore."""
 
     def prepare(seen: int) -> Iterator[Update]:
         for indices in pairs.draws(tokens, seed, seen):
             random = np.random.default_rng([seed, seen, ranks.index, 1])
             parts = pairs.share(indices, ranks.index, ranks.count, ranks.micro_batch_tokens)
-            batches = [drop_tokens(pairs.batch(part), token_dropout, random) for part in parts]
+            batches = [pairs.batch(part) for part in parts]
             batches = batches or [without_loss(pairs.batch(indices[:1]))]  # an idle rank still joins the gradient sum
             real = int(pairs.target.lengths(indices).sum())
             yield Update([batch.to(ranks.device) for batch in batches], len(indices), real, int(random.integers(2**62)))

@@ -138,6 +138,21 @@ def test_fused_loss_equals_cross_entropy_ignoring_pad(monkeypatch, smoothing, lo
     torch.testing.assert_close(torch.autograd.grad(actual, (x, weight)), torch.autograd.grad(expected, (x, weight)))
 
 
+def test_consistency_adds_the_gradient_of_the_divergence_between_two_passes(monkeypatch):
+    monkeypatch.setitem(fused.LOGITS_AT_ONCE, "cpu", 100)
+    torch.manual_seed(0)
+    x, weight = torch.randn(7, 2, 16, requires_grad=True), torch.randn(20, 16, requires_grad=True)
+    labels = torch.tensor([4, PAD, 19, 2, PAD, 4, 7])
+    actual = fused.summed_loss(x, weight, labels, 0.1, consistency=3)
+    log_p = (x @ weight.T).log_softmax(dim=2)[labels != PAD]
+    twice = labels[labels != PAD].repeat_interleave(2)
+    loss = F.cross_entropy(log_p.flatten(0, 1), twice, label_smoothing=0.1, reduction="sum") / 2
+    divergence = F.kl_div(log_p, log_p.flip(1).detach(), log_target=True, reduction="sum") / 2
+    torch.testing.assert_close(actual, loss)
+    gradients = (torch.autograd.grad(total, (x, weight)) for total in (actual, loss + 3 * divergence))
+    torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-4)
+
+
 def test_fused_loss_in_bf16_is_near_float32():
     torch.manual_seed(0)
     x, weight = torch.randn(7, 16, requires_grad=True), torch.randn(20, 16, requires_grad=True)

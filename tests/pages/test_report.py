@@ -11,6 +11,7 @@ from hanying.pipeline.pages import analysis, charts
 from hanying.pipeline.pages.analysis import Row
 from hanying.pipeline.pages.report import write_report
 from hanying.pipeline.scoring import score
+from hanying.pipeline.train.curves import read_curves
 from support.pages import MARKUP
 
 ROWS = [
@@ -89,7 +90,7 @@ def test_bleu_by_length_scores_each_group_alone():
 
 
 def test_a_learning_curve_stays_small_and_leaves_out_what_is_not_a_number(tmp_path):
-    rows = [{"step": step, "loss": 9 / step} for step in range(1, 20_000)] + [{"step": 20_000, "loss": float("nan")}]
+    rows = [{"step": step, "loss": 9 / step} for step in range(1, 20_000)] + [{"step": 20_000, "loss": None}]
     (tmp_path / "metrics.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
-    svg = charts.learning_curve(tmp_path / "metrics.jsonl")
+    svg = charts.learning_curve(read_curves(tmp_path))
     assert len(svg) < 10_000 and "nan" not in svg and ">20k<" in svg

@@ -37,7 +37,6 @@ TINY = [
     "model.heads=2",
     "model.feed_forward=96",
     "model.dropout=0",
-    "train.token_dropout=0",
     "train.batch_tokens=250",
     "train.learning_rate=0.008",
     "train.max_steps=200",

@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 import torch
 
-from hanying.model.shape import EOS, SOS, UNK
+from hanying.model.shape import EOS, SOS
 from hanying.model.tokens import Tokens
-from hanying.pipeline.train.batches import drop_tokens
 from support.training import make_pairs, random_pairs, tiny_model
 
 
@@ -49,11 +48,3 @@ def test_updates_hold_the_tokens_asked_for_and_resume_anywhere(tmp_path):
     for stop in (3, 17):
         resumed = pairs.draws(200, seed=1, seen=sum(map(len, draws[:stop])))
         assert [draw.tolist() for draw in islice(resumed, 30 - stop)] == draws[stop:]
-
-
-def test_token_dropout_hides_inputs_but_no_label_or_special_token(tmp_path):
-    batch = random_pairs(tmp_path, 300).batch(np.arange(300))
-    dropped = drop_tokens(batch, 0.25, np.random.default_rng(0))
-    assert torch.equal(dropped.labels, batch.labels)
-    assert torch.equal(dropped.source.ids == EOS, batch.source.ids == EOS)
-    assert (dropped.target.ids == UNK).sum() / (batch.target.ids > UNK).sum() == pytest.approx(0.25, abs=0.03)

@@ -31,7 +31,7 @@ def test_new_batch_shapes_compile_no_new_graphs(tmp_path, monkeypatch):
     compile_layer = torch.nn.Module.compile
     monkeypatch.setattr(torch.nn.Module, "compile", compile_with_a_counter)
     config, pairs = TrainConfig(device="cpu", precision="float32", compile=True), random_pairs(tmp_path, 200)
-    learner = Learner(tiny_model(), config, 0, Ranks(config))
+    learner = Learner(tiny_model(), config, 0, 0, Ranks(config))
     for count in range(40, 200, 13):
         learner.learn(Update([pairs.batch(np.arange(count))], count, count, seed=0), step=1, rate=1e-3)
     assert 2 <= len(graphs) <= 6

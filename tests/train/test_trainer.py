@@ -20,7 +20,7 @@ from hanying.pipeline.train.stopping import stop_request
 from support.toy import TINY, toy_pairs, write_corpus
 from support.training import metric
 
-SHORT = ["train.max_steps=60", "train.validate_every=25", "model.dropout=0.1", "train.token_dropout=0.1"]
+SHORT = ["train.max_steps=60", "train.validate_every=25", "model.dropout=0.1", "train.consistency=1"]
 
 
 @pytest.fixture

@@ -16,7 +16,7 @@ from support.training import make_pairs, random_pairs, tiny_model
 
 def learner(**settings):
     config = TrainConfig(device="cpu", precision="float32", **settings)
-    return Learner(tiny_model(), config, 0.1, Ranks(config))
+    return Learner(tiny_model(), config, 0.1, 0, Ranks(config))
 
 
 def test_micro_batches_of_2_and_20_tokens_give_the_gradient_of_one_batch_of_22(tmp_path):

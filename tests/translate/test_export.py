@@ -23,8 +23,9 @@ from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.export import to_ctranslate2
 from hanying.pipeline.export.stage import export, export_model
 from hanying.pipeline.export.to_ctranslate2 import _quantise
-from hanying.pipeline.files import digest_path, read_json
+from hanying.pipeline.files import digest_path, read_json, write_json
 from hanying.pipeline.store import Artifact
+from hanying.pipeline.store.names import locate_model
 from hanying.pipeline.translate.onnx_engine import OnnxDecoder
 from support.commands import ROOT
 from support.models import call
@@ -122,6 +123,16 @@ def test_the_stage(toy_run, tmp_path):
     assert figures["ctranslate2"]["precision"] == "int8"
     expected = Translator(toy_run.path("train")).translate(ZH[0])
     assert Translator(tmp_path / "ctranslate2").translate(ZH[0]) == expected
+
+
+def test_an_export_artifacts_id_stands_for_its_one_format(store):
+    version = store.root / "export" / "0123456789ab-1"
+    write_json(version / "manifest.json", {})
+    write_json(version / "onnx" / "config.json", {})
+    assert locate_model(store, "01234") == version / "onnx"
+    write_json(version / "ctranslate2" / "config.json", {})
+    with pytest.raises(HanyingError, match="several exports"):
+        locate_model(store, "01234")
 
 
 def link_distribution(name, site):

@@ -1,0 +1,99 @@
+"""Time to a good model, beside Eole. Run nothing else meanwhile.
+
+    python benchmarks/quality.py [RUN...] [--seconds S] [--seeds 3] [--lang en2zh] [--data few]
+
+Hanying is given only the data and a time: that of Eole's reference recipe, or a sixth of it for the short runs.
+`tuned-eole` takes the shape, vocabularies, dropout, batch and rate of the `adam` run before it, and the same time.
+"""
+
+import argparse
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+from built_corpus import WORK
+from eole_runs import (
+    EoleRecipe,
+    joint_pieces,
+    steady_tokens_per_second,
+    subword_models,
+    train_eole,
+    translate_with_eole,
+)
+from splits import add_data_options, run_hanying
+
+from hanying.pipeline.files import read_json
+from hanying.pipeline.languages import source_and_target
+from hanying.pipeline.readers.text import read_lines
+from hanying.pipeline.scoring import score
+from hanying.pipeline.train.sizing import Recipe
+
+STORE = WORK / "quality"
+HANYING_RUNS = {"adam-short": ([], 1 / 6), "fast-short": (["fast"], 1 / 6), "adam": ([], 1), "fast": (["fast"], 1)}
+RUNS = ["eole", *HANYING_RUNS, "tuned-eole"]
+
+
+def report(label: str, seconds: float, scores: dict[str, dict]) -> None:
+    figures = (
+        f"{name} BLEU {s['bleu']:.1f} ± {s['bleu_interval']:.1f}, chrF {s['chrf']:.1f}" for name, s in scores.items()
+    )
+    print(f"{label}, {seconds:.0f} s: {'; '.join(figures)} ({scores['test']['signature']})", flush=True)
+
+
+def run_eole(name: str, recipe: EoleRecipe, pieces: dict[str, bytes], args: argparse.Namespace) -> float:
+    source, target = source_and_target(args.lang)
+    timing, model = train_eole(name, recipe, pieces, args.data, args.lang)
+    translations = {split: translate_with_eole(model, args.data / f"{split}.{source}") for split in ("valid", "test")}
+    scores = {
+        split: score(texts, [read_lines(args.data / f"{split}.{target}")], target)
+        for split, texts in translations.items()
+    }
+    report(f"Eole, {name}, {recipe.steps} updates", timing.seconds, scores)
+    return timing.seconds
+
+
+def run_tuned_eole(trained: Path, args: argparse.Namespace) -> None:
+    """Eole's budget is in updates, so a brief run first finds how many fit the time."""
+    ours, pieces = Recipe.from_json(read_json(trained / "recipe.json")), subword_models(trained / "model")
+    settings = {"padded_batch": round(ours.batch_tokens / 0.85), "learning_rate": ours.learning_rate}
+    probe = EoleRecipe.like(ours.shape, **settings, steps=60, validations=0, report_every=10)
+    speed, batch = steady_tokens_per_second(train_eole("tuned", probe, pieces, args.data, args.lang)[0])
+    steps = round(args.seconds * speed / batch)
+    run_eole("tuned", replace(probe, steps=steps, warmup_steps=steps // 10, report_every=100), pieces, args)
+
+
+def run_ours(name: str, seed: int, args: argparse.Namespace) -> Path:
+    recipe, share = HANYING_RUNS[name]
+    settings = {"name": f"{name}-{seed}-{args.data.name}", "seed": seed, "train.max_minutes": share * args.seconds / 60}
+    flags = [word for key, value in settings.items() for word in ("--set", f"{key}={value}")]
+    _, result = run_hanying(str(STORE), args.data, *recipe, "--lang", args.lang, *flags)
+    trained = Path(result["stages"]["train"]["path"])
+    report(f"Hanying, {name}, seed {seed}", read_json(trained / "manifest.json")["seconds"], result["scores"])
+    return trained
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("runs", nargs="*", metavar="RUN", default=RUNS, help=f"of {', '.join(RUNS)} (default: all)")
+    parser.add_argument(
+        "--seconds", type=float, help="the time of Eole's recipe on this machine, if `eole` is left out"
+    )
+    parser.add_argument("--seeds", type=int, default=1, help="for the short runs")
+    parser.add_argument("--keep", action="store_true", help="reuse the models that earlier calls trained")
+    add_data_options(parser)
+    args = parser.parse_args()
+    if set(args.runs) - set(RUNS) or ("eole" in args.runs) == bool(args.seconds):
+        parser.error(f"choose from {', '.join(RUNS)}, and give either the run `eole` or --seconds")
+    if not args.keep:
+        shutil.rmtree(STORE, ignore_errors=True)
+    if "eole" in args.runs:
+        args.seconds = run_eole("reference", EoleRecipe(), joint_pieces(args.data, 8000), args)
+    for name in (name for name in args.runs if name in HANYING_RUNS):
+        for seed in range(1, 1 + (args.seeds if name.endswith("short") else 1)):
+            run_ours(name, seed, args)
+    if "tuned-eole" in args.runs:
+        run_tuned_eole(run_ours("adam", 1, args), args)  # found in the store, if it has just run
+
+
+if __name__ == "__main__":
+    main()
