@@ -11,6 +11,8 @@ from pathlib import Path
 import psutil
 
 LAST_LINES_SHOWN = 5
+# Elsewhere than on Windows, UTF-8 mode would also change what the paths in a deployment mean.
+UTF8_OUTPUT = {"PYTHONUTF8": "1"} if os.name == "nt" else {"PYTHONIOENCODING": "utf-8"}
 
 
 def is_alive(process: psutil.Process) -> bool:
@@ -37,7 +39,7 @@ class Service:
             self.process = subprocess.Popen(
                 # -P: a file of the user's in the working folder must not shadow a library.
                 [sys.executable, "-P", "-m", "hanying.flows.tether", str(os.getpid()), *self.arguments],
-                env={**os.environ, "PYTHONUTF8": "1", **self.environment},
+                env={**os.environ, **UTF8_OUTPUT, **self.environment},
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,

@@ -50,11 +50,14 @@ def save_weights(model: "Transformer", folder: Path) -> None:
 
 def load_weights(model: "Transformer", folder: Path) -> None:
     from safetensors import SafetensorError
-    from safetensors.torch import load_model
+    from safetensors.torch import load
 
     try:
-        load_model(model, folder / WEIGHTS)
-    except (OSError, RuntimeError, SafetensorError) as error:
+        weights = load((folder / WEIGHTS).read_bytes())  # given a path, it would insist on UTF-8
+        first_names = {parameter: name for name, parameter in model.named_parameters()}
+        tied = {name: weights[first_names[one]] for name, one in model.named_parameters(remove_duplicate=False)}
+        model.load_state_dict(weights | tied)
+    except (OSError, KeyError, RuntimeError, SafetensorError) as error:
         raise HanyingError(f"{folder / WEIGHTS} is missing, damaged or of another shape: {error}") from error
 
 

@@ -1,7 +1,10 @@
 """The exceptions that commands show as a message instead of a traceback."""
 
+import sys
 from collections.abc import Iterable
 from difflib import get_close_matches
+
+NOT_IN_THE_LOCALE = f"is not in the locale's encoding, {sys.getfilesystemencoding()}. Rename it, or set PYTHONUTF8=1"
 
 
 class HanyingError(Exception):

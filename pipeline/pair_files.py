@@ -1,4 +1,7 @@
-"""The Parquet files in which download and clean keep their pairs."""
+"""The Parquet files in which download and clean keep their pairs.
+
+Polars is given open files, since it would take a path for a glob, and for UTF-8 whatever the locale.
+"""
 
 from pathlib import Path
 
@@ -13,12 +16,23 @@ def split_files(clean: Path, split: str) -> list[Path]:
     return sorted((clean / split).glob("*.parquet"))
 
 
+def read_shard(path: Path, columns: list[str] | None = None) -> pl.DataFrame:
+    with path.open("rb") as file:
+        return pl.read_parquet(file, columns=columns)
+
+
+def count_pairs(path: Path) -> int:
+    with path.open("rb") as file:
+        return pl.scan_parquet(file).select(pl.len()).collect().item()
+
+
 def read_validation(clean: Path) -> pl.DataFrame:
-    return pl.read_parquet(split_files(clean, "valid"), glob=False)
+    return pl.concat(map(read_shard, split_files(clean, "valid")))
 
 
-def write_pairs(pairs: pl.DataFrame, path: Path) -> None:
+def write_shard(pairs: pl.DataFrame, path: Path) -> None:
     """The bytes depend on the rows alone, not on how they were chunked."""
     path.parent.mkdir(exist_ok=True)
-    pairs.rechunk().write_parquet(path, compression="lz4", statistics=False, row_group_size=ROW_GROUP_PAIRS)
+    with path.open("wb") as file:
+        pairs.rechunk().write_parquet(file, compression="lz4", statistics=False, row_group_size=ROW_GROUP_PAIRS)
     flush(path)  # now, while other threads have work, and not all at once when the stage is published

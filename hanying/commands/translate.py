@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model_options(parser)
     parser.add_argument(
-        "--src", type=typed_text, metavar="TEXT", help="the text to translate (default: standard input, in UTF-8)"
+        "--src", type=typed_text, metavar="TEXT", help="the text to translate (default: standard input)"
     )
     add_beam_option(parser)
     parser.add_argument(

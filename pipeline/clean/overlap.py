@@ -7,7 +7,7 @@ from hanying.pipeline.clean.text import match_keys, normalise_column
 from hanying.pipeline.files import read_json
 from hanying.pipeline.languages import LANGUAGES, Language
 from hanying.pipeline.normalise import Settings
-from hanying.pipeline.pair_files import split_files
+from hanying.pipeline.pair_files import read_shard, split_files
 from hanying.pipeline.store import Artifact
 
 NO_LETTERS = xxh3_64_intdigest(b"")  # the key of a blank or of bare punctuation, which matches nothing
@@ -29,7 +29,7 @@ def seen_in_training(pairs: pl.DataFrame, clean: Artifact) -> pl.Series:
     wanted = {language: sentence_keys(pairs, language, settings) for language in LANGUAGES}
     seen = pl.repeat(False, len(pairs), eager=True)
     for path in split_files(clean.path, "train"):
-        shard = pl.read_parquet(path, glob=False)
+        shard = read_shard(path)
         for language in LANGUAGES:
             trained = match_keys(shard[language], language, settings)
             for keys in wanted[language]:

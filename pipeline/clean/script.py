@@ -6,6 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from hanying.pipeline.normalise.script import Script, only_in
+from hanying.pipeline.pair_files import read_shard
 
 SCRIPTS: tuple[Script, ...] = ("simplified", "traditional")
 NEARLY_ALL = 0.9
@@ -20,7 +21,7 @@ def count_scripts(texts: pl.Series) -> Counter[Script]:
 
 
 def count_scripts_in_shard(path: Path) -> Counter[Script]:
-    return count_scripts(pl.read_parquet(path, columns=["zh"], glob=False)["zh"])
+    return count_scripts(read_shard(path, columns=["zh"])["zh"])
 
 
 def choose_script(counts: Counter[Script]) -> Script:

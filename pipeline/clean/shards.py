@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pyarrow
 
@@ -12,7 +13,7 @@ from hanying.pipeline.clean.text import match_keys, normalise_column
 from hanying.pipeline.config.clean import CleanConfig
 from hanying.pipeline.languages import LANGUAGES
 from hanying.pipeline.normalise import Settings
-from hanying.pipeline.pair_files import write_pairs
+from hanying.pipeline.pair_files import read_shard, write_shard
 
 PAIRS_IN_CACHE = 25_000  # the many passes over so few stay in the processor's cache
 
@@ -34,9 +35,10 @@ class Selection:
 
 def judge_shard(config: CleanConfig, settings: Settings, shard: Shard) -> pl.DataFrame:
     """Normalise and filter a shard, and return its part of the ledger."""
-    read = pl.read_parquet(shard.as_read, columns=["zh", "en", "problem"], glob=False)
+    read = read_shard(shard.as_read, columns=["zh", "en", "problem"])
     judged = pl.concat(_judge(config, settings, part.rechunk()) for part in read.iter_slices(PAIRS_IN_CACHE))
-    judged.select(LANGUAGES).write_ipc(shard.normalised, compression="uncompressed")
+    with shard.normalised.open("wb") as file:
+        judged.select(LANGUAGES).write_ipc(file, compression="uncompressed")
     return judged.drop(LANGUAGES)
 
 
@@ -52,20 +54,20 @@ def _judge(config: CleanConfig, settings: Settings, read: pl.DataFrame) -> pl.Da
 def write_selection(selection: Selection) -> Lengths:
     """Write the file, and return its length histograms."""
     pairs = pl.concat(_mapped(path)[rows] for path, rows in selection.parts)
-    write_pairs(pairs, selection.path)
+    write_shard(pairs, selection.path)
     return add_lengths([length_counts(part) for part in pairs.iter_slices(PAIRS_IN_CACHE)])
 
 
 def _mapped(path: Path) -> pl.DataFrame:
     """Only the rows that are then taken are read from the disk."""
-    return pl.DataFrame(pyarrow.ipc.open_file(pyarrow.memory_map(str(path))).read_all())
+    return pl.DataFrame(pyarrow.ipc.open_file(pyarrow.py_buffer(np.memmap(path, mode="r"))).read_all())
 
 
 def write_rejected(folder: Path, judged: tuple[Shard, pl.Series]) -> Tally:
     """Write a shard's rejected pairs as they were read, so that they can be found in their source."""
     shard, reasons = judged
     rejected = (
-        pl.read_parquet(shard.as_read, glob=False)
+        read_shard(shard.as_read)
         .with_columns(reason=reasons)
         .filter(pl.col("reason").is_not_null())
         .select(
@@ -76,5 +78,5 @@ def write_rejected(folder: Path, judged: tuple[Shard, pl.Series]) -> Tally:
             problem="problem",
         )
     )
-    write_pairs(rejected, folder / shard.as_read.name)
+    write_shard(rejected, folder / shard.as_read.name)
     return Tally.of(shard.source, "train", len(reasons), rejected)

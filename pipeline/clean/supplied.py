@@ -10,7 +10,7 @@ from hanying.pipeline.clean.overlap import sentence_keys
 from hanying.pipeline.clean.script import other_script
 from hanying.pipeline.languages import LANGUAGES, Language
 from hanying.pipeline.normalise import Settings
-from hanying.pipeline.pair_files import write_pairs
+from hanying.pipeline.pair_files import read_shard, write_shard
 
 SET_NAMES = {"valid": "validation set", "test": "test set"}
 
@@ -23,7 +23,7 @@ class SuppliedSet:
 
     @classmethod
     def read(cls, name: str, role: str, shards: list[Path]) -> "SuppliedSet":
-        pairs = pl.concat((pl.read_parquet(path, glob=False) for path in shards), how="diagonal")
+        pairs = pl.concat((read_shard(path) for path in shards), how="diagonal")
         return cls(name, role, _without_nulls(pairs.drop("line", "problem")))
 
     def warnings(self, script: str) -> list[str]:
@@ -50,10 +50,10 @@ def reserved_keys(sets: list[SuppliedSet], settings: Settings) -> dict[Language,
 
 def write_supplied(sets: list[SuppliedSet], out: Path) -> None:
     if valid := [one.pairs for one in sets if one.role == "valid"]:
-        write_pairs(_without_nulls(pl.concat(valid, how="diagonal")), out / "valid" / "supplied.parquet")
+        write_shard(_without_nulls(pl.concat(valid, how="diagonal")), out / "valid" / "supplied.parquet")
     for number, one in enumerate(one for one in sets if one.role == "test"):
         stem = re.sub(r"[^\w.-]+", "-", one.name).strip(".-")[:60] or "test"
-        write_pairs(one.pairs, out / "test" / f"{number:03d}.{stem}.parquet")
+        write_shard(one.pairs, out / "test" / f"{number:03d}.{stem}.parquet")
 
 
 def _without_nulls(pairs: pl.DataFrame) -> pl.DataFrame:

@@ -79,7 +79,8 @@ def _read_file(file: Path) -> dict[str, Any]:
         with file.open("rb") as stream:
             settings = yaml.load(stream, _UniqueKeyLoader) or {}
     except yaml.YAMLError as error:
-        raise HanyingError(f"{file} is not valid YAML in UTF-8: {error}") from error
+        advice = "Indent with spaces, and follow each key with an ASCII colon and a space."
+        raise HanyingError(f"{file} is not valid YAML in UTF-8: {error}\n{advice}") from error
     if not isinstance(settings, dict):
         raise HanyingError(f"{file} is not a config, which has `key: value` lines. For a corpus, use --corpus.")
     settings = {key: value for key, value in settings.items() if value is not None}  # a heading with nothing under it

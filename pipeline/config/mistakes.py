@@ -8,7 +8,7 @@ from pydantic.fields import FieldInfo
 
 from hanying.pipeline.config import Config
 from hanying.pipeline.config.section import Section
-from hanying.pipeline.errors import suggest
+from hanying.pipeline.errors import NOT_IN_THE_LOCALE, suggest
 
 
 def all_settings(section: type[Section] = Config, prefix: str = "") -> Iterator[tuple[str, FieldInfo]]:
@@ -39,6 +39,8 @@ def explain(error: ValidationError) -> str:
         while parts and name not in known:  # a union's error names its branch too
             name = ".".join(parts := parts[:-1])
         message = detail["msg"].removeprefix("Value error, ").removeprefix("Input ")
+        if detail["type"] == "string_unicode":
+            message = NOT_IN_THE_LOCALE
         if detail["type"] != "value_error" and not isinstance(detail["input"], dict | list):
             name = f"{name} = {detail['input']}"
         problems.setdefault(name or "config", []).append(message)

@@ -12,7 +12,7 @@ from hanying.pipeline.download.fetch import FetchedData
 from hanying.pipeline.download.located import LocatedFile
 from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.files import digest_files
-from hanying.pipeline.pair_files import write_pairs
+from hanying.pipeline.pair_files import write_shard
 from hanying.pipeline.progress import report_progress
 from hanying.pipeline.readers.corpora import open_corpora
 from hanying.pipeline.readers.document import DamagedError
@@ -66,7 +66,7 @@ def _write_shards(batches: Iterable[pl.DataFrame], folder: Path, index: int, nam
             if writing:
                 writing.result()
             path = folder / f"{index:03d}-{number:05d}.parquet"
-            writing = writer.submit(write_pairs, shard, path)
+            writing = writer.submit(write_shard, shard, path)
             rows += len(shard)
             report_progress("download", 0, f"{rows:,} pairs read from {name}")
         if writing:

@@ -18,7 +18,7 @@ from hanying.pipeline.executor import map_shards
 from hanying.pipeline.files import read_json, write_json
 from hanying.pipeline.languages import LANGUAGES, Language
 from hanying.pipeline.normalise import normalise
-from hanying.pipeline.pair_files import read_validation, split_files
+from hanying.pipeline.pair_files import read_shard, read_validation, split_files
 from hanying.pipeline.store import Artifact
 from hanying.pipeline.store.artifact import Figures
 from hanying.pipeline.vocab import Tokenizer, load_tokenizer
@@ -76,7 +76,7 @@ def _encode_by_word(tokenizer: Tokenizer, texts: pl.Series) -> tuple[np.ndarray,
 
 
 def _encode_shard(shard: Path, vocab: Path, max_length: int, out: Path) -> dict[str, int]:
-    pairs = pl.read_parquet(shard, glob=False)
+    pairs = read_shard(shard)
     sides = {language: _encode_texts(load_tokenizer(vocab, language), pairs[language]) for language in LANGUAGES}
     fits = np.logical_and.reduce([lengths < max_length for _, lengths in sides.values()])
     counts = {"pairs": int(fits.sum()), "too_long": int((~fits).sum())}

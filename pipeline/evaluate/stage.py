@@ -8,7 +8,7 @@ from hanying.pipeline.config.evaluate import EvaluateConfig
 from hanying.pipeline.evaluate.sets import translate_set
 from hanying.pipeline.files import write_json
 from hanying.pipeline.pages.report import write_report
-from hanying.pipeline.pair_files import read_validation, split_files
+from hanying.pipeline.pair_files import read_shard, read_validation, split_files
 from hanying.pipeline.store.artifact import Artifact, Figures
 from hanying.pipeline.translate.translator import Translator
 
@@ -33,10 +33,10 @@ def evaluate(config: EvaluateConfig, train: Artifact, clean: Artifact, out: Path
 
 def _read_sets(clean: Artifact) -> dict[str, pl.DataFrame]:
     first, *further = split_files(clean.path, "test")
-    sets = {"valid": read_validation(clean.path), "test": pl.read_parquet(first, glob=False)}
+    sets = {"valid": read_validation(clean.path), "test": read_shard(first)}
     for path in further:
         name = f"test-{path.stem.partition('.')[2]}"
         while name.casefold() in map(str.casefold, sets):  # it names files, and some systems ignore case
             name += "_"
-        sets[name] = pl.read_parquet(path, glob=False)
+        sets[name] = read_shard(path)
     return sets

@@ -108,12 +108,13 @@ def _has_only_returns(text: str) -> bool:
 
 
 def _encoding_of(document: Document) -> str:
-    return (document.options and document.options.encoding) or _detect(document.head)
+    head = document.head
+    return (document.options and document.options.encoding) or detect_encoding(head, len(head) < HEAD_BYTES)
 
 
 @lru_cache(maxsize=4)
-def _detect(head: bytes) -> str:
-    if len(head) == HEAD_BYTES:  # an even cut at a line's end splits no character in any of the encodings
+def detect_encoding(head: bytes, whole: bool) -> str:
+    if not whole:  # an even cut at a line's end splits no character in any of the encodings
         head = head[: (head.rfind(b"\n") + 1) // 2 * 2]
     best = charset_normalizer.from_bytes(head, cp_isolation=ENCODINGS, preemptive_behaviour=False, threshold=1).best()
     return best.encoding if best else "utf_8"

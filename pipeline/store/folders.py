@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from hanying.pipeline.errors import HanyingError
+from hanying.pipeline.errors import NOT_IN_THE_LOCALE, HanyingError
 from hanying.pipeline.files import digest_files, files_under, rename_durably, write_json
 from hanying.pipeline.store.artifact import FORMAT_VERSION, MANIFEST, Artifact, Manifest
 from hanying.pipeline.store.provenance import hardware, library_versions
@@ -31,7 +31,10 @@ class Store:
 
     @classmethod
     def default(cls) -> "Store":
-        return cls(Path(os.environ.get("HANYING_ARTIFACTS") or "artifacts").expanduser().absolute())
+        root = Path(os.environ.get("HANYING_ARTIFACTS") or "artifacts").expanduser().absolute()
+        if re.search("[\udc80-\udcff]", str(root)):
+            raise HanyingError(f"The path {root} {NOT_IN_THE_LOCALE}.")
+        return cls(root)
 
     def versions(self, stage: str = "*", prefix: str = "") -> list[Artifact]:
         """Published versions whose id starts with `prefix`, in no particular order."""

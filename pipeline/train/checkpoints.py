@@ -6,7 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load, save_file
 from torch import Tensor
 
 from hanying.pipeline.files import digest_file, read_json, rename_durably, write_json
@@ -55,4 +55,4 @@ def newest_sound_checkpoint(folder: Path) -> str | None:
 
 
 def load_checkpoint(checkpoint: Path) -> tuple[State, dict[str, Tensor]]:
-    return State(**read_json(checkpoint / STATE)["state"]), load_file(checkpoint / TENSORS)
+    return State(**read_json(checkpoint / STATE)["state"]), load((checkpoint / TENSORS).read_bytes())

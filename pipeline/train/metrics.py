@@ -2,10 +2,13 @@
 
 import json
 import math
+import time
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
-from torch.utils.tensorboard import SummaryWriter
+from tensorboard.compat.proto.event_pb2 import Event, SessionLog
+from tensorboard.summary.writer.record_writer import RecordWriter
 
 from hanying.pipeline.train.curves import METRICS
 
@@ -23,14 +26,17 @@ class Metrics:
                         break
                     kept += len(line)
             file.truncate(kept)
-        self.board = SummaryWriter(str(folder / "tensorboard"), purge_step=resumed_step + 1, flush_secs=10)
+        self.events = folder / "tensorboard" / f"events.out.tfevents.{time.time():.6f}"
+        self.events.parent.mkdir(exist_ok=True)
+        self._add_event(0, file_version="brain.Event:2")
+        self._add_event(resumed_step + 1, session_log={"status": SessionLog.START})  # hides earlier runs' later steps
 
     def write(self, step: int, seconds: float, **values: float) -> None:
         row = {name: float(f"{value:.7g}") if math.isfinite(value) else None for name, value in values.items()}
         with self.file.open("a", encoding="utf-8") as file:
             print(json.dumps({"step": step, "seconds": round(seconds, 2), **row}), file=file)
-        for name, value in values.items():
-            self.board.add_scalar(name, value, step)
+        self._add_event(step, summary={"value": [{"tag": name, "simple_value": one} for name, one in values.items()]})
 
-    def close(self) -> None:
-        self.board.close()
+    def _add_event(self, step: int, **content: Any) -> None:
+        with self.events.open("ab") as file:  # SummaryWriter would take the path for UTF-8, whatever the locale
+            RecordWriter(file).write(Event(wall_time=time.time(), step=step, **content).SerializeToString())

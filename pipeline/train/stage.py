@@ -64,12 +64,8 @@ def train(
 
     learner = Learner(model, config, recipe.weight_decay, recipe.consistency, ranks)
     trainer = Trainer(learner, pairs, validation, config, recipe, out)
-    try:
-        with saving_on_stop():
-            trainer.run(seed)
-    finally:
-        if trainer.metrics:
-            trainer.metrics.close()
+    with saving_on_stop():
+        trainer.run(seed)
     if ranks.is_main:
         bundle = Bundle(lang, recipe.shape, read_json(encode.path / NORMALISATION))
         _write_bundle(bundle, trainer.learner.averaged, vocab, out)

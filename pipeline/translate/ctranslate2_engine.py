@@ -1,6 +1,7 @@
 """Translation with a CTranslate2 export, which brings its own search."""
 
 import math
+import os
 from functools import cached_property, partial
 from itertools import repeat
 from pathlib import Path
@@ -34,7 +35,7 @@ class CTranslate2Engine:
 
     def _load(self, **threads: int) -> Any:
         try:
-            return ctranslate2.Translator(str(self.folder), **threads)
+            return ctranslate2.Translator(os.fsencode(self.folder), **threads)
         except (RuntimeError, ValueError, MemoryError) as error:
             raise HanyingError(f"The CTranslate2 model in {self.folder} is damaged: {error}") from error
 

@@ -13,7 +13,7 @@ from hanying.pipeline.config.workers import WorkersConfig
 from hanying.pipeline.executor import map_shards
 from hanying.pipeline.files import write_json
 from hanying.pipeline.languages import LANGUAGES, Language
-from hanying.pipeline.pair_files import split_files
+from hanying.pipeline.pair_files import count_pairs, read_shard, split_files
 from hanying.pipeline.readers.text import read_lines
 from hanying.pipeline.store import Artifact
 from hanying.pipeline.store.artifact import Figures
@@ -47,9 +47,9 @@ def learn_vocabulary(config: VocabConfig, workers: WorkersConfig, clean: Artifac
 
 def _sample(shards: list[Path]) -> tuple[pl.DataFrame, int]:
     """Evenly spaced pairs of the whole training split, and the split's size."""
-    pairs = pl.scan_parquet(shards, glob=False).select(pl.len()).collect().item()
+    pairs = sum(map(count_pairs, shards))
     stride = -(-pairs // SAMPLE_PAIRS)
-    return pl.concat(pl.read_parquet(shard, glob=False).gather_every(stride).rechunk() for shard in shards), pairs
+    return pl.concat(read_shard(shard).gather_every(stride).rechunk() for shard in shards), pairs
 
 
 def _write_subword_models(config: VocabConfig, sample: pl.DataFrame, pairs: int, out: Path) -> None:

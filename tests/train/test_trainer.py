@@ -6,6 +6,7 @@ import os
 import signal
 
 import pytest
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from hanying.pipeline.config.load import load_config
 from hanying.pipeline.errors import HanyingError
@@ -63,7 +64,9 @@ def test_the_toy_task_is_learned(toy_run):
     assert toy_run.result["stages"]["train"]["tokens_per_second"] > 0
     for name in ("loss", "learning_rate", "gradient_norm", "tokens_per_second", "valid_loss", "valid_bleu"):
         assert metric(toy_run.path("train"), name)[200] > 0
-    assert any(toy_run.path("train").glob("tensorboard/events.*"))
+    board = EventAccumulator(str(toy_run.path("train") / "tensorboard")).Reload()
+    shown = {event.step: event.value for event in board.Scalars("loss")}
+    assert shown == pytest.approx(metric(toy_run.path("train"), "loss"))
 
 
 def test_stopped_twice_inside_epoch_2_gives_the_weights_of_an_unbroken_run(job, at_step):

@@ -73,6 +73,12 @@ def test_only_a_line_feed_ends_a_line():
     assert read("你好\r再见\r".encode()) == [["你好", "再见"]]
 
 
+@pytest.mark.parametrize("encoding", ["gbk", "big5", "utf-16"])
+def test_input_in_another_encoding_reads_as_utf8_does(encoding):
+    lines = ["我今天很忙，明天再去看你。", "他在北京工作了三年。", "你喜不喜歡吃中國菜？", "這本書是我哥哥的。"] * 2
+    assert read("".join(f"{line}\r\n" for line in lines).encode(encoding)) == [lines]
+
+
 def test_a_large_input_comes_in_bounded_batches():
     lines = [f"第{number}行" for number in range(40_000)]
     batches = read("\n".join(lines).encode())
