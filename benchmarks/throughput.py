@@ -13,10 +13,10 @@ from built_corpus import WORK
 from eole_runs import NATIVE_BF16, EoleRecipe, steady_tokens_per_second, subword_models, train_eole
 from splits import add_data_options, run_hanying
 
-from hanying.model.shape import Shape
 from hanying.pipeline.bundle import read_bundle
 from hanying.pipeline.languages import source_and_target
 from hanying.pipeline.store import Artifact
+from hanying.pipeline.train.sizing import flops_per_token
 
 HERE = Path(__file__).resolve().parent
 
@@ -34,14 +34,6 @@ def matrix_multiply_ceiling() -> float:
             torch.mm(x, weight.T, out=out)
         best = min(best, (time.perf_counter() - started) / 5)
     return 2 * 2000 * 512 * 2048 / best
-
-
-def flops_per_target_token(shape: Shape, source_tokens_per_target_token: float) -> float:
-    """The linear layers' products alone, forwards and backwards."""
-    square, feed_forward = shape.width**2, 2 * shape.width * shape.feed_forward
-    source = shape.encoder_layers * (4 * square + feed_forward) + shape.decoder_layers * 2 * square
-    target = shape.decoder_layers * (6 * square + feed_forward) + shape.width * shape.target_vocab
-    return 6 * (source * source_tokens_per_target_token + target)
 
 
 def throughput(args: argparse.Namespace) -> None:
@@ -62,7 +54,7 @@ def throughput(args: argparse.Namespace) -> None:
         eole_timing, _ = train_eole(name, recipe, pieces, args.data, args.lang)
         eole_speed, eole_batch = steady_tokens_per_second(eole_timing)
         source, target = (counts[f"{language}_tokens"] + counts["pairs"] for language in source_and_target(args.lang))
-        most = ceiling / flops_per_target_token(shape, source / target)
+        most = ceiling / flops_per_token(shape, source / target)
         ratio = ours["tokens_per_second"] / eole_speed
         print(f"\n{name}: Hanying is {ratio:.2f}x Eole ({eole_batch:.0f} tokens an update)")
         for system, speed, timing in (

@@ -24,3 +24,4 @@ train:
   schedule: constant
   learning_rate: 1.0e-4
   weight_decay: 0
+  consistency: 0

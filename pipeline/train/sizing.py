@@ -13,6 +13,8 @@ from hanying.pipeline.config.train import TrainConfig
 
 T = TypeVar("T")
 
+LARGE_CORPUS_TOKENS = 1e7  # from here on, a model has little chance to learn its corpus by heart
+
 
 @dataclass(frozen=True)
 class Size:
@@ -84,6 +86,9 @@ def nominal_flops(cores: int, gpus: int, precision: str) -> float:
 def choose_recipe(model: ModelConfig, train: TrainConfig, situation: Situation) -> Recipe:
     unbounded = not (train.max_steps or train.max_epochs or train.max_minutes)
     max_epochs = _enough_epochs(situation, fine_tuning=bool(train.init_from)) if unbounded else train.max_epochs
+    at_half_speed = replace(situation, flops=situation.flops / 2)
+    consistency = _given(train.consistency, _consistency(model, train, at_half_speed, max_epochs))
+    situation = at_half_speed if consistency else situation
     size = _largest_size_that_pays(model, train, situation, max_epochs)
     tokens = _training_tokens(_shape(model, size, situation), train, situation, max_epochs)
     epochs = tokens / situation.corpus_tokens
@@ -98,7 +103,7 @@ def choose_recipe(model: ModelConfig, train: TrainConfig, situation: Situation) 
         learning_rate=rate,
         warmup_steps=_given(train.warmup_steps, 0 if train.schedule == "constant" else min(int(0.1 * steps), 4000)),
         weight_decay=_given(train.weight_decay, 0.01 if train.init_from else _weight_decay(rate, steps, epochs)),
-        consistency=_given(train.consistency, 0.0),
+        consistency=consistency,
         validate_every=train.validate_every or max(50, math.ceil(steps / validations)),
         max_steps=train.max_steps,
         max_epochs=max_epochs,
@@ -116,11 +121,19 @@ def _enough_epochs(situation: Situation, fine_tuning: bool) -> int:
     return round(epochs / 2 if fine_tuning else epochs)
 
 
+def _consistency(model: ModelConfig, train: TrainConfig, at_half_speed: Situation, epochs: int | None) -> float:
+    """R-Drop passes each batch twice. That pays once a small corpus would be seen 20 times even so."""
+    if model.dropout == 0 or train.init_from or at_half_speed.corpus_tokens >= LARGE_CORPUS_TOKENS:
+        return 0.0
+    shape = _shape(model, _largest_size_that_pays(model, train, at_half_speed, epochs), at_half_speed)
+    return 3.0 if _training_tokens(shape, train, at_half_speed, epochs) >= 20 * at_half_speed.corpus_tokens else 0.0
+
+
 def _largest_size_that_pays(model: ModelConfig, train: TrainConfig, situation: Situation, epochs: int | None) -> Size:
     def pays(size: Size) -> bool:
         shape = _shape(model, size, situation)
         tokens = _training_tokens(shape, train, situation, epochs)
-        within_a_night = train.max_minutes or tokens * _flops_per_token(shape) / situation.flops < 12 * 3600
+        within_a_night = train.max_minutes or tokens * flops_per_token(shape) / situation.flops < 12 * 3600
         enough = situation.corpus_tokens >= size.least_corpus_tokens and tokens >= size.least_training_tokens
         return bool(enough and within_a_night)
 
@@ -145,11 +158,12 @@ def _shape(model: ModelConfig, size: Size, situation: Situation, dropout: float 
     )
 
 
-def _flops_per_token(shape: Shape) -> float:
-    """Six for each weight that a source and a target token pass through, forwards and backwards."""
-    attention, feed_forward = 4 * shape.width**2, 2 * shape.width * shape.feed_forward
-    layers = shape.encoder_layers * (attention + feed_forward) + shape.decoder_layers * (2 * attention + feed_forward)
-    return 6 * (layers + shape.width * shape.target_vocab)
+def flops_per_token(shape: Shape, source_tokens: float = 1) -> float:
+    """Six for each weight that a target token and its `source_tokens` pass through, forwards and backwards."""
+    square, feed_forward = shape.width**2, 2 * shape.width * shape.feed_forward
+    source = shape.encoder_layers * (4 * square + feed_forward) + shape.decoder_layers * 2 * square
+    target = shape.decoder_layers * (6 * square + feed_forward) + shape.width * shape.target_vocab
+    return 6 * (source * source_tokens + target)
 
 
 def _training_tokens(shape: Shape, train: TrainConfig, situation: Situation, epochs: int | None) -> float:
@@ -158,7 +172,7 @@ def _training_tokens(shape: Shape, train: TrainConfig, situation: Situation, epo
     if epochs:
         limits.append(float(epochs * situation.corpus_tokens))
     if train.max_minutes:
-        limits.append(60 * train.max_minutes * situation.flops / _flops_per_token(shape))
+        limits.append(60 * train.max_minutes * situation.flops / flops_per_token(shape))
     if train.max_steps:
         limits.append(
             train.max_steps * _given(train.batch_tokens, _batch_tokens(2000 * train.max_steps, train, situation))
@@ -193,4 +207,4 @@ def _dropout(epochs: float, corpus_tokens: int) -> float:
     """Dropout only slows a model that sees each sentence a few times; a small corpus seen many times needs a lot."""
     if epochs < 4:
         return 0.0
-    return round(min(0.07 * math.log2(epochs / 4), 0.3 if corpus_tokens < 1e7 else 0.1), 2)
+    return round(min(0.07 * math.log2(epochs / 4), 0.3 if corpus_tokens < LARGE_CORPUS_TOKENS else 0.1), 2)

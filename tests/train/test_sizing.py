@@ -33,6 +33,14 @@ def test_dropout_grows_with_the_times_that_each_sentence_is_seen():
     assert choose(6e8, max_minutes=10).shape.dropout < choose(5e4, max_minutes=10).shape.dropout
 
 
+def test_r_drop_is_chosen_only_where_a_small_corpus_is_seen_many_times():
+    assert choose(6e4, max_minutes=10).consistency == 3
+    assert choose(6e4, max_minutes=10).batch_tokens < choose(6e4, max_minutes=10, consistency=0).batch_tokens
+    assert choose(6e4, max_minutes=10, model={"dropout": 0}).consistency == 0
+    assert choose(3e5, max_minutes=10).consistency == 0
+    assert choose(6e8, gpus=8, max_epochs=30).consistency == 0
+
+
 def test_what_is_given_is_kept_and_the_rest_is_reported():
     model = {"width": 72, "dropout": 0.25}
     recipe = choose(3e5, model=model, max_steps=500, learning_rate=0.02)
