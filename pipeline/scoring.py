@@ -11,6 +11,7 @@ from hanying.pipeline.languages import Language
 RESAMPLES = 1000
 SEED = 12345
 SIGNIFICANCE = 0.05
+SENTENCES_AT_ONCE = 100
 
 
 def bleu(hypotheses: list[str], references: list[list[str]], target: Language) -> float:
@@ -27,7 +28,7 @@ def score(hypotheses: list[str], references: list[list[str]], target: Language) 
     return {
         "bleu": round(whole, 4),
         "bleu_interval": round(float(high - low) / 2, 4),
-        "chrf": round(chrf.corpus_score(hypotheses, references).score, 4),
+        "chrf": round(_score_of(chrf, _statistics(chrf, hypotheses, references).sum(axis=0)), 4),
         "signature": str(metric.get_signature()),
         "chrf_signature": str(chrf.get_signature()),
         "sentences": len(hypotheses),
@@ -57,14 +58,26 @@ def _bleu_metric(target: Language) -> BLEU:
 
 def _bootstrap(metric: BLEU, hypotheses: list[str], references: list[list[str]]) -> tuple[float, np.ndarray]:
     """The BLEU of the whole set, and of resampled sets, which are the same ones for every system."""
-    counts = np.array(metric._extract_corpus_statistics(hypotheses, references))
+    counts = _statistics(metric, hypotheses, references)
     random = np.random.default_rng(SEED)
     draws = (
         np.bincount(random.integers(len(counts), size=len(counts)), minlength=len(counts)) for _ in range(RESAMPLES)
     )
     totals = [counts.sum(axis=0), *(draw @ counts for draw in draws)]
-    whole, *resampled = (metric._compute_score_from_stats(total.tolist()).score for total in totals)
+    whole, *resampled = (_score_of(metric, total) for total in totals)
     return whole, np.array(resampled)
+
+
+def _statistics(metric: BLEU | CHRF, hypotheses: list[str], references: list[list[str]]) -> np.ndarray:
+    """A row for each sentence. Given all at once, sacreBLEU would hold 50 kB of n-grams for each."""
+    parts = (slice(start, start + SENTENCES_AT_ONCE) for start in range(0, len(hypotheses), SENTENCES_AT_ONCE))
+    return np.concatenate(
+        [metric._extract_corpus_statistics(hypotheses[part], [one[part] for one in references]) for part in parts]
+    )
+
+
+def _score_of(metric: BLEU | CHRF, totals: np.ndarray) -> float:
+    return metric._compute_score_from_stats(totals.tolist()).score
 
 
 def _check_counts(hypotheses: list[str], references: list[list[str]]) -> None:
