@@ -2,7 +2,7 @@
 
     python benchmarks/quality.py [RUN...] [--seconds S] [--seeds 3] [--lang en2zh] [--data few]
 
-Hanying is given only the data and a time: that of Eole's reference recipe, or a sixth of it for the short runs.
+Hanying is given only the data and a time: that of Eole's reference recipe, or an eighth of it for the short runs.
 `tuned-eole` takes the shape, vocabularies, dropout, batch and rate of the `adam` run before it, and the same time.
 """
 
@@ -29,7 +29,7 @@ from hanying.pipeline.scoring import score
 from hanying.pipeline.train.sizing import Recipe
 
 STORE = WORK / "quality"
-HANYING_RUNS = {"adam-short": ([], 1 / 6), "fast-short": (["fast"], 1 / 6), "adam": ([], 1), "fast": (["fast"], 1)}
+HANYING_RUNS = {"adam-short": ([], 1 / 8), "fast-short": (["fast"], 1 / 8), "adam": ([], 1), "fast": (["fast"], 1)}
 RUNS = ["eole", *HANYING_RUNS, "tuned-eole"]
 
 

@@ -11,3 +11,4 @@ model:
   feed_forward: 256
 train:
   max_minutes: 3
+  consistency: 0  # so deep a model needs every update that three minutes give
