@@ -60,6 +60,8 @@ class Timing:
 
 def timed(command: list[object], cwd: Path = WORK, env: dict[str, str] | None = None) -> Timing:
     output, log = WORK / "last-output", WORK / "last-log"
+    if hasattr(os, "sync"):
+        os.sync()  # else this command would wait for the last one's files to reach the disk
     started, before, peak = time.perf_counter(), os.times(), 0
     with output.open("wb") as stdout, log.open("wb") as stderr:
         process = psutil.Popen(list(map(str, command)), cwd=cwd, env=env, stdout=stdout, stderr=stderr)

@@ -122,12 +122,12 @@ def _enough_epochs(situation: Situation, fine_tuning: bool) -> int:
 
 
 def _consistency(model: ModelConfig, train: TrainConfig, at_half_speed: Situation, epochs: int | None) -> float:
-    """R-Drop passes each batch twice. That pays once a small corpus would be seen ten times even so."""
+    """R-Drop passes each batch twice. That pays once a small corpus would be seen many times even so."""
     if model.dropout == 0 or train.init_from or at_half_speed.corpus_tokens >= LARGE_CORPUS_TOKENS:
         return 0.0
     shape = _shape(model, _largest_size_that_pays(model, train, at_half_speed, epochs), at_half_speed)
     passes = _training_tokens(shape, train, at_half_speed, epochs) / at_half_speed.corpus_tokens
-    return 3.0 if passes >= 10 else 0.0
+    return 3.0 if passes >= (10 if train.optimizer == "muon" else 20) else 0.0  # Muon learns by heart sooner
 
 
 def _largest_size_that_pays(model: ModelConfig, train: TrainConfig, situation: Situation, epochs: int | None) -> Size:
