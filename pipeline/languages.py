@@ -8,6 +8,7 @@ Direction = Literal["zh2en", "en2zh"]
 LANGUAGES: tuple[Language, ...] = ("zh", "en")
 DIRECTIONS: tuple[Direction, ...] = ("zh2en", "en2zh")
 LANGUAGE_NAMES = {"zh": "Chinese", "en": "English"}
+LENGTH_UNITS = {"zh": "characters", "en": "words"}
 
 HAN = "\u3007\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"  # for a character class
 

@@ -12,6 +12,10 @@ from hanying.pipeline.files import flush
 ROW_GROUP_PAIRS = 50_000
 
 
+def source_files(download: Path, role: str, index: int) -> list[Path]:
+    return sorted((download / role).glob(f"{index:03d}-*.parquet"))
+
+
 def split_files(clean: Path, split: str) -> list[Path]:
     return sorted((clean / split).glob("*.parquet"))
 

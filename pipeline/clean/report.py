@@ -8,13 +8,12 @@ import numpy as np
 import polars as pl
 
 from hanying.pipeline.clean.utf8 import count_words
-from hanying.pipeline.languages import LANGUAGES, Language
+from hanying.pipeline.languages import LANGUAGES, LENGTH_UNITS, Language
 
 EXAMPLES_PER_RULE = 5
 EXAMPLE_CHARACTERS = 300
 # A bin runs from its edge up to the next; the last also takes all that is longer.
 EDGES = {"zh": list(range(0, 205, 5)), "en": list(range(0, 123, 3))}
-UNITS = {"zh": "characters", "en": "words"}
 
 Report = dict[str, Any]
 Lengths = dict[Language, list[int]]  # how many texts fall in each bin
@@ -65,7 +64,7 @@ def build_report(tallies: list[Tally], splits: dict[str, int], lengths: list[Len
         "by_source": [{"name": name, "role": role, **_totals(own)} for (name, role), own in sources.items()],
         "examples": {rule: _spread(examples[rule]) for rule in totals["by_rule"]},
         "lengths": {
-            language: {"unit": UNITS[language], "edges": EDGES[language], "counts": counts}
+            language: {"unit": LENGTH_UNITS[language], "edges": EDGES[language], "counts": counts}
             for language, counts in add_lengths(lengths).items()
         },
     }

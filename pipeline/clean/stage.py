@@ -20,6 +20,7 @@ from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.executor import map_shards, worker_count
 from hanying.pipeline.files import write_json
 from hanying.pipeline.normalise import Settings
+from hanying.pipeline.pair_files import source_files
 from hanying.pipeline.store.artifact import Artifact, Figures
 
 log = logging.getLogger(__name__)
@@ -66,7 +67,7 @@ def clean(config: CleanConfig, workers: WorkersConfig, download: Artifact, out: 
 def _find_inputs(download: Artifact, scratch: Path) -> tuple[list[Shard], list[SuppliedSet]]:
     shards, supplied = [], []
     for source in download.manifest.figures["sources"]:
-        paths = sorted((download.path.resolve() / source["role"]).glob(f"{source['index']:03d}-*.parquet"))
+        paths = source_files(download.path.resolve(), source["role"], source["index"])
         if source["role"] == "train":
             shards += [Shard(source["name"], path, scratch / f"{path.stem}.arrow") for path in paths]
         elif paths:

@@ -17,6 +17,7 @@ from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.evaluate.sets import translate_set
 from hanying.pipeline.export.stage import DESCRIPTION
 from hanying.pipeline.files import digest_file, read_json
+from hanying.pipeline.pair_files import source_files
 from hanying.pipeline.store import Artifact, Store
 from hanying.pipeline.store.artifact import MANIFEST
 from hanying.pipeline.store.lineage import training_data
@@ -49,7 +50,7 @@ def _read_tests(data: DataConfig, store: Store) -> list[SuppliedSet]:
         for source in download(fetch_sources(data, store), Path(scratch))["sources"]:
             if not source["pairs"]:
                 raise HanyingError(f"{source['origin']} holds no pairs to score.")
-            shards = sorted(Path(scratch, "test").glob(f"{source['index']:03d}-*.parquet"))
+            shards = source_files(Path(scratch), "test", source["index"])
             tests.append(SuppliedSet.read(source["name"], "test", shards))
         return tests
 

@@ -6,14 +6,12 @@ from typing import Any
 
 from hanying.pipeline.bundle import read_bundle
 from hanying.pipeline.files import read_json, read_json_lines
-from hanying.pipeline.languages import LANGUAGE_NAMES, Language, source_and_target
+from hanying.pipeline.languages import LANGUAGE_NAMES, LENGTH_UNITS, Language, source_and_target
 from hanying.pipeline.pages import analysis, charts
 from hanying.pipeline.pages.lineage import lineage
 from hanying.pipeline.pages.render import render_page
 from hanying.pipeline.store import Artifact
 from hanying.pipeline.train.curves import read_curves
-
-UNITS = {"zh": "characters", "en": "words"}
 
 
 def write_report(out: Path, train: Artifact, clean: Artifact) -> None:
@@ -47,7 +45,7 @@ def _analyse(rows: list[analysis.Row], source: Language, target: Language) -> di
     return {
         "length_chart": charts.columns(
             "BLEU by sentence length",
-            f"source {UNITS[source]}",
+            f"source {LENGTH_UNITS[source]}",
             [group.label for group in groups],
             [group.bleu for group in groups],
             [f"n = {group.sentences:,}" for group in groups],
