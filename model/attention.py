@@ -17,16 +17,16 @@ from hanying.model.tokens import Tokens
 
 def attention_weights(query: Tensor, key: Tensor, mask: Tensor | None) -> Tensor:
     """softmax(Q Kᵀ / √E): [B, H, Lq, E] and [B, H, Lk, E] -> [B, H, Lq, Lk], each query's weights summing to 1."""
-    scores = query @ key.transpose(-2, -1) * query.shape[-1] ** -0.5
-    if mask is not None:
-        scores = scores.masked_fill(~mask, torch.finfo(scores.dtype).min)
-    return scores.softmax(dim=-1)
+    hidden = query.new_zeros(1, dtype=torch.float32) if mask is None else torch.where(mask, 0, -torch.inf)
+    return hidden.add(query @ key.contiguous().mT, alpha=query.shape[-1] ** -0.5).softmax(dim=-1)
 
 
 class ScaledDotProduct(nn.Module):
-    """`attention_weights(query, key, mask) @ value` in one fused kernel. Hook this module to see the weights."""
+    """`attention_weights(query, key, mask) @ value`, mostly as one fused kernel. Hook this module to see the weights."""
 
     def forward(self, query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None) -> Tensor:
+        if query.is_cpu and query.requires_grad:  # there the kernel's gradient is slow, in bf16 by several times
+            return attention_weights(query, key, mask) @ value
         return F.scaled_dot_product_attention(query, key, value, mask)
 
 

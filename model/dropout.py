@@ -1,11 +1,12 @@
-"""Dropout, with masks cut from bulk random bits on the CPU, where torch draws them one number at a time."""
+"""Dropout. On a CPU, where random numbers are slow, a mask is a random stretch of one long mask that is drawn once."""
 
-import numpy as np
+from functools import lru_cache
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-LEVELS = 2**16
+STARTS = 2**20  # places where a stretch may begin
 
 
 class Dropout(nn.Module):
@@ -18,7 +19,13 @@ class Dropout(nn.Module):
             return x
         if not x.is_cpu or torch.compiler.is_compiling():
             return F.dropout(x, self.rate)
-        seed = int(torch.randint(2**62, ()))  # so that torch's seed decides the mask
-        draws = np.random.SFC64(seed).random_raw(x.numel() // 4 + 1).view(np.uint16)[: x.numel()]
-        keep = torch.from_numpy(draws >= round(self.rate * LEVELS)).view(torch.uint8).view(x.shape)
-        return x * keep.to(x.dtype).div_(1 - self.rate)
+        start = int(torch.randint(STARTS, ()))
+        mask = _long_mask(self.rate, x.dtype, STARTS * (2 + x.numel() // STARTS))
+        return x * mask[start : start + x.numel()].view(x.shape)
+
+
+@lru_cache(maxsize=8)
+def _long_mask(rate: float, dtype: torch.dtype, length: int) -> Tensor:
+    """The same in every process, so that torch's seed alone decides a stretch, and a resumed run repeats it."""
+    kept = torch.rand(length, generator=torch.Generator().manual_seed(0)) >= rate
+    return kept.to(dtype) / (1 - rate)

@@ -1,7 +1,8 @@
 """Label-smoothed cross-entropy (section 5.4 of the paper), fused with the generator.
 
 With q the smoothed one-hot target and p = softmax(x Wᵀ), the loss is -Σ q log p, and its gradient by the logits is
-p - q. So one softmax gives both, a few rows at a time, and the [T, V] logits never exist whole.
+p - q. So one softmax gives both, a few rows at a time, and the [T, V] logits never exist whole. q's even share is the
+same for every logit, so its part comes from W's mean, with no pass over them.
 """
 
 from typing import Any
@@ -11,7 +12,7 @@ from torch import Tensor
 
 from hanying.model.shape import PAD
 
-LOGITS_AT_ONCE = {"cpu": 8_000_000, "cuda": 2**27}  # fewer make thin, slow products; more only take memory
+LOGIT_BYTES_AT_ONCE = {"cpu": 16_500_000, "cuda": 2**29}  # fewer make thin, slow products; more only take memory
 TINY = torch.finfo(torch.float32).tiny
 
 
@@ -30,28 +31,34 @@ class _FusedLoss(torch.autograd.Function):
     def forward(
         ctx: Any, x: Tensor, weight: Tensor, labels: Tensor, smoothing: float, consistency: float, with_gradient: bool
     ) -> Tensor:
+        counts, mean_weight = (labels != PAD).to(x.dtype)[:, None, None], weight.mean(dim=0)
+        x = x * counts
+        mean_logits, x_gradient = (x * mean_weight).sum(dim=2), torch.empty_like(x)
+        weight_gradient = x.sum(dim=(0, 1)) * (-smoothing / len(weight))
         if torch.is_autocast_enabled(x.device.type):  # cast once, not for every product
             x, weight = (tensor.to(torch.get_autocast_dtype(x.device.type)) for tensor in (x, weight))
-        labels = labels[:, None, None].expand(-1, x.shape[1], 1)
-        loss = x.new_zeros((), dtype=torch.float32)
-        x_gradient, weight_gradient = torch.zeros_like(x), torch.zeros_like(weight, dtype=torch.float32)
-        chunks = -(-labels.numel() * len(weight) // LOGITS_AT_ONCE[x.device.type])
-        for rows, wanted, gradient in zip(*(t.chunk(chunks) for t in (x, labels, x_gradient)), strict=True):
-            logits, counts = (rows @ weight.T).float(), wanted != PAD
-            mean_below_wanted = logits.gather(2, wanted) - logits.mean(dim=2, keepdim=True)  # the same holds for log p
+        losses = []
+        chunks = -(-mean_logits.numel() * len(weight) * x.element_size() // LOGIT_BYTES_AT_ONCE[x.device.type])
+        parts = (tensor.chunk(chunks) for tensor in (x, labels, mean_logits, x_gradient))
+        for rows, label, mean_logit, gradient in zip(*parts, strict=True):
+            logits, wanted = rows @ weight.T, (torch.arange(len(rows), device=x.device), slice(None), label)
+            if logits.dtype == torch.float16:  # unlike bf16, it would round small probabilities to zero
+                logits = logits.float()
+            mean_below_wanted = logits[wanted] - mean_logit  # the same holds for log p
             p = torch.softmax(logits, dim=2, out=logits)
-            loss -= ((p.gather(2, wanted).clamp(min=TINY).log() - smoothing * mean_below_wanted) * counts).sum()
+            losses.append(smoothing * mean_below_wanted - p[wanted].float().clamp(min=TINY).log())
             if with_gradient:
                 if consistency:
-                    p = p.lerp_(p.flip(1), -consistency)  # p + consistency * (p - p')
-                error = p.scatter_(2, wanted, p.gather(2, wanted) - (1 - smoothing)).sub_(smoothing / len(weight))
-                error = error.to(x.dtype)
-                gradient.copy_(error @ weight * counts)
-                weight_gradient += error.flatten(0, 1).T @ (rows * counts).flatten(0, 1)
-        ctx.save_for_backward(x_gradient, weight_gradient)
-        return loss
+                    p.lerp_(p.flip(1), -consistency)  # p + consistency * (p - p')
+                p[wanted] -= 1 - smoothing
+                error = p.to(x.dtype)
+                gradient.copy_(error @ weight)
+                weight_gradient = (error.flatten(0, 1).T @ rows.flatten(0, 1)).float().add_(weight_gradient)
+        if with_gradient:
+            ctx.save_for_backward(x_gradient.sub_(smoothing * mean_weight).mul_(counts), weight_gradient)
+        return (torch.cat(losses) * counts[:, 0]).sum()
 
     @staticmethod
     def backward(ctx: Any, *scales: Tensor) -> tuple[Tensor | None, ...]:
         x_gradient, weight_gradient = ctx.saved_tensors
-        return x_gradient.float() * scales[0], weight_gradient * scales[0], None, None, None, None
+        return x_gradient * scales[0], weight_gradient * scales[0], None, None, None, None

@@ -55,7 +55,7 @@ STAGES = {
         Stage(
             "train",
             "Train the Transformer, and keep its best weights as a bundle.",
-            revision=2,
+            revision=3,
             function="hanying.pipeline.train.stage:train",
             sections=("lang", "seed", "model", "train"),
             reads={"encode": (".",), "vocab": (".",)},

@@ -18,6 +18,9 @@ from hanying.model.tokens import Tokens
 from hanying.pipeline.encode.corpus import Sentences, counting_up
 from hanying.pipeline.languages import Direction, source_and_target
 
+# A CPU compiles a bf16 kernel for each new size of product, which can take longer than running it. So sizes are round.
+ROUND_TOKENS, ROUND_GRID = 32, 4
+
 
 class Batch(NamedTuple):
     source: Tokens  # each sentence, then EOS
@@ -69,20 +72,28 @@ class Pairs:
         return [part for part in np.split(indices[mine], cuts) if len(part)]
 
     def batch(self, indices: np.ndarray) -> Batch:
-        source_lengths, target_lengths = self.source.lengths(indices), self.target.lengths(indices)
-        order, per_row = _fill_rows(source_lengths.tolist(), target_lengths.tolist())
-        source = _tokens(self.source, indices[order], per_row)
-        labels = _tokens(self.target, indices[order], per_row)
+        lengths = [side.lengths(indices).tolist() for side in (self.source, self.target)]
+        columns = [_round_up(max(side), ROUND_GRID) for side in lengths]
+        order, per_row = _fill_rows(lengths[0], lengths[1], columns[0], columns[1])
+        fewest = (-(-_round_up(sum(side), ROUND_TOKENS) // room) for side, room in zip(lengths, columns, strict=True))
+        rows = _round_up(max(len(per_row), *fewest), ROUND_GRID)
+        source = _tokens(self.source, indices[order], per_row, (rows, columns[0]))
+        labels = _tokens(self.target, indices[order], per_row, (rows, columns[1]))
         shifted = labels.ids.roll(1).masked_fill_(labels.positions == 0, SOS)
         return Batch(source, labels._replace(ids=shifted), labels.ids)
 
 
-def _fill_rows(source_lengths: list[int], target_lengths: list[int]) -> tuple[list[int], list[int]]:
+def _round_up(count: int, multiple: int) -> int:
+    return count + -count % multiple
+
+
+def _fill_rows(
+    source_lengths: list[int], target_lengths: list[int], source_room: int, target_room: int
+) -> tuple[list[int], list[int]]:
     """Give each row the last sentence left, then as many of the first as fit: sorted by length, little is wasted.
 
     Returns the sentences in row order, and how many each row holds.
     """
-    source_room, target_room = max(source_lengths), max(target_lengths)
     order, per_row = [], []
     first, last = 0, len(source_lengths) - 1
     while first <= last:
@@ -99,17 +110,19 @@ def _fill_rows(source_lengths: list[int], target_lengths: list[int]) -> tuple[li
     return order, per_row
 
 
-def _tokens(sentences: Sentences, indices: np.ndarray, per_row: list[int]) -> Tokens:
-    """These sentences, each followed by EOS, with `per_row[b]` of them in row b."""
+def _tokens(sentences: Sentences, indices: np.ndarray, per_row: list[int], size: tuple[int, int]) -> Tokens:
+    """These sentences, each followed by EOS, with `per_row[b]` of them in row b. PAD fills the list to a round size."""
     lengths, counts = sentences.lengths(indices), np.array(per_row)
     positions = counting_up(lengths)
     ids = sentences.ids.take(np.repeat(sentences.offsets[indices], lengths) + positions, mode="clip").astype(np.int64)
     ids[lengths.cumsum() - 1] = EOS
     row_lengths = np.add.reduceat(lengths, counts.cumsum() - counts)
-    filled = np.arange(row_lengths.max()) < row_lengths[:, None]
-    grid = np.zeros(filled.shape, np.int64)
+    filled = np.arange(size[1]) < np.pad(row_lengths, (0, size[0] - len(counts)))[:, None]
+    grid = np.zeros(size, np.int64)
     grid[filled] = np.repeat(counting_up(counts) + 1, lengths)
-    return Tokens(*map(torch.from_numpy, (ids, positions, grid, np.flatnonzero(filled))))
+    spare = np.flatnonzero(~filled)[: -len(ids) % ROUND_TOKENS]
+    ids, positions = np.pad(ids, (0, len(spare)), constant_values=PAD), np.pad(positions, (0, len(spare)))
+    return Tokens(*map(torch.from_numpy, (ids, positions, grid, np.append(np.flatnonzero(filled), spare))))
 
 
 def without_loss(batch: Batch) -> Batch:

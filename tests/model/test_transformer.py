@@ -126,9 +126,9 @@ def test_fused_attention_equals_its_formula():
 
 
 @pytest.mark.parametrize("smoothing", [0, 0.1])
-@pytest.mark.parametrize("logits_at_once", [60, 10_000])
-def test_fused_loss_equals_cross_entropy_ignoring_pad(monkeypatch, smoothing, logits_at_once):
-    monkeypatch.setitem(fused.LOGITS_AT_ONCE, "cpu", logits_at_once)
+@pytest.mark.parametrize("bytes_at_once", [240, 10_000])
+def test_fused_loss_equals_cross_entropy_ignoring_pad(monkeypatch, smoothing, bytes_at_once):
+    monkeypatch.setitem(fused.LOGIT_BYTES_AT_ONCE, "cpu", bytes_at_once)
     torch.manual_seed(0)
     x, weight = torch.randn(7, 16, requires_grad=True), torch.randn(20, 16, requires_grad=True)
     labels = torch.tensor([4, PAD, 19, 2, PAD, 4, 7])
@@ -139,7 +139,7 @@ def test_fused_loss_equals_cross_entropy_ignoring_pad(monkeypatch, smoothing, lo
 
 
 def test_consistency_adds_the_gradient_of_the_divergence_between_two_passes(monkeypatch):
-    monkeypatch.setitem(fused.LOGITS_AT_ONCE, "cpu", 100)
+    monkeypatch.setitem(fused.LOGIT_BYTES_AT_ONCE, "cpu", 400)
     torch.manual_seed(0)
     x, weight = torch.randn(7, 2, 16, requires_grad=True), torch.randn(20, 16, requires_grad=True)
     labels = torch.tensor([4, PAD, 19, 2, PAD, 4, 7])
@@ -153,15 +153,16 @@ def test_consistency_adds_the_gradient_of_the_divergence_between_two_passes(monk
     torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-4)
 
 
-def test_fused_loss_in_bf16_is_near_float32():
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+def test_fused_loss_in_16_bits_is_near_float32(dtype):
     torch.manual_seed(0)
     x, weight = torch.randn(7, 16, requires_grad=True), torch.randn(20, 16, requires_grad=True)
     labels = torch.arange(4, 11)
-    with torch.autocast("cpu", torch.bfloat16):
+    exact = fused.summed_loss(x, weight, labels, 0.1)
+    with torch.autocast("cpu", dtype):
         rounded = fused.summed_loss(x, weight, labels, 0.1)
-    gradients = (
-        torch.autograd.grad(loss, (x, weight)) for loss in (rounded, fused.summed_loss(x, weight, labels, 0.1))
-    )
+    torch.testing.assert_close(rounded, exact, atol=0, rtol=0.01)
+    gradients = (torch.autograd.grad(loss, (x, weight)) for loss in (rounded, exact))
     torch.testing.assert_close(*gradients, atol=0.1, rtol=0.05)
 
 
@@ -175,6 +176,13 @@ def test_dropout_zeroes_its_share_keeps_the_mean_and_follows_the_seed():
     assert first.eq(0).float().mean().item() == pytest.approx(0.1, abs=0.003)
     assert first.unique().tolist() == pytest.approx([0, 1 / 0.9])
     assert dropout.eval()(x) is x
+
+
+def test_dropout_favours_no_place_and_two_masks_are_independent():
+    torch.manual_seed(1)
+    dropped = torch.stack([Dropout(0.3)(torch.ones(4, 16)).flatten() == 0 for _ in range(3000)]).float()
+    assert dropped.mean(dim=0).tolist() == pytest.approx([0.3] * 64, abs=0.04)
+    assert (dropped[1:] * dropped[:-1]).mean().item() == pytest.approx(0.09, abs=0.005)
 
 
 def test_tied_tables_are_saved_once_and_load_tied(tmp_path):

@@ -4,16 +4,25 @@ import numpy as np
 import pytest
 import torch
 
-from hanying.model.shape import EOS, SOS
+from hanying.model.shape import EOS, PAD, SOS
 from hanying.model.tokens import Tokens
 from support.training import make_pairs, random_pairs, tiny_model
 
 
 def test_labels_are_the_target_shifted_by_one_and_end_in_eos(tmp_path):
     batch = make_pairs(tmp_path, [[7, 8, 9]], [[4, 5]]).batch(np.array([0]))
-    assert batch.source.ids.tolist() == [7, 8, 9, EOS]
-    assert batch.target.ids.tolist() == [SOS, 4, 5]
-    assert batch.labels.tolist() == [4, 5, EOS]
+    assert batch.source.ids.tolist() == [7, 8, 9, EOS] + [PAD] * 28
+    assert batch.target.ids[:3].tolist() == [SOS, 4, 5]
+    assert batch.labels.tolist() == [4, 5, EOS] + [PAD] * 29
+
+
+@pytest.mark.parametrize("count", [1, 2, 9, 40, 133])
+def test_sizes_are_round_and_the_tokens_that_fill_them_belong_to_no_sentence(tmp_path, count):
+    batch = random_pairs(tmp_path, count).batch(np.arange(count))
+    for tokens, ids in ((batch.source, batch.source.ids), (batch.target, batch.labels)):
+        assert (len(ids) % 32, *(size % 4 for size in tokens.sentences.shape)) == (0, 0, 0)
+        assert len(set(tokens.cells.tolist())) == len(ids)
+        assert torch.equal(tokens.sentences.flatten()[tokens.cells] == 0, ids == PAD)
 
 
 def test_sentences_that_share_a_row_do_not_see_each_other(tmp_path):
@@ -21,7 +30,7 @@ def test_sentences_that_share_a_row_do_not_see_each_other(tmp_path):
     (indices,) = pairs.share(np.arange(40), 0, 1, 10_000)
     batch = pairs.batch(indices)
     assert len(batch.source.sentences) < 30
-    together = model(batch.source, batch.target).gather(1, batch.labels[:, None]).sum()
+    together = model(batch.source, batch.target).gather(1, batch.labels[:, None])[batch.labels != PAD].sum()
 
     def alone(source, target):
         log_p = model(Tokens.padded(torch.tensor([[*source, EOS]])), Tokens.padded(torch.tensor([[SOS, *target]])))

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 
+from hanying.model.shape import PAD
 from hanying.pipeline.config.train import TrainConfig
 from hanying.pipeline.train.batches import without_loss
 from hanying.pipeline.train.learner import Learner
@@ -24,8 +25,8 @@ def test_micro_batches_of_2_and_20_tokens_give_the_gradient_of_one_batch_of_22(t
     short, long, both = (pairs.batch(np.array(indices)) for indices in ([0], [1], [0, 1]))
     split, whole = learner(), learner()
     split.accumulate_gradient(Update([short, long, without_loss(long)], sentences=2, tokens=22, seed=0))
-    loss = torch.nn.functional.cross_entropy(whole.model(both.source, both.target), both.labels, label_smoothing=0.1)
-    loss.backward()
+    log_p = whole.model(both.source, both.target)
+    torch.nn.functional.cross_entropy(log_p, both.labels, ignore_index=PAD, label_smoothing=0.1).backward()
     torch.testing.assert_close([weight.grad for weight in split.weights], [weight.grad for weight in whole.weights])
 
 
