@@ -19,8 +19,8 @@ TINY = torch.finfo(torch.float32).tiny
 def summed_loss(x: Tensor, weight: Tensor, labels: Tensor, smoothing: float, consistency: float = 0) -> Tensor:
     """Decoder outputs [T, D], the generator's weight [V, D] and labels [T] -> the loss summed over all but PAD.
 
-    With `consistency`, x is [T, 2, D]: two passes with different dropout, whose losses are averaged (R-Drop; Liang et
-    al. 2021). Each is then also pulled towards the other's p', by the gradient of consistency * KL(p' ‖ p).
+    With `consistency`, x has two rows for each label: passes with different dropout, whose losses are averaged (R-Drop;
+    Liang et al. 2021). Each is also pulled towards the other's p', by the gradient of consistency * KL(p' ‖ p).
     """
     passes = x.view(len(labels), -1, x.shape[-1])
     return _FusedLoss.apply(passes, weight, labels, smoothing, consistency, torch.is_grad_enabled()) / passes.shape[1]

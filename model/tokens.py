@@ -36,6 +36,13 @@ class Tokens(NamedTuple):
             else cls(ids[cells], positions[cells], sentences, cells)
         )
 
+    def twice(self) -> "Tokens":
+        """Each token followed by a twin, which stands in a second copy of the grid."""
+        cells = torch.arange(len(self.ids), device=self.ids.device) if self.cells is None else self.cells
+        twins = (self.ids, self.ids), (self.positions, self.positions), (cells, cells + self.sentences.numel())
+        ids, positions, cells = (torch.stack(pair, dim=1).flatten() for pair in twins)
+        return Tokens(ids, positions, self.sentences.repeat(2, 1), cells)
+
     def to_grid(self, x: Tensor) -> Tensor:
         """[T, D] -> [B, L, D]"""
         if self.cells is not None:

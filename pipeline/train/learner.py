@@ -26,11 +26,9 @@ class Objective(nn.Module):
         self.model, self.smoothing, self.consistency = model, smoothing, consistency
 
     def forward(self, batch: Batch) -> Tensor:
-        x = torch.stack([self._decode(batch), self._decode(batch)], dim=1) if self.consistency else self._decode(batch)
+        source, target = (tokens.twice() if self.consistency else tokens for tokens in (batch.source, batch.target))
+        x = self.model.decode(target, self.model.encode(source), source)
         return summed_loss(x, self.model.generator.linear.weight, batch.labels, self.smoothing, self.consistency)
-
-    def _decode(self, batch: Batch) -> Tensor:
-        return self.model.decode(batch.target, self.model.encode(batch.source), batch.source)
 
 
 def make_optimizers(model: Transformer, kind: str, weight_decay: float, precision: str) -> list[torch.optim.Optimizer]:

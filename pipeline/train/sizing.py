@@ -92,7 +92,8 @@ def choose_recipe(model: ModelConfig, train: TrainConfig, situation: Situation) 
     size = _largest_size_that_pays(model, train, situation, max_epochs)
     tokens = _training_tokens(_shape(model, size, situation), train, situation, max_epochs)
     epochs = tokens / situation.corpus_tokens
-    shape = _shape(model, size, situation, dropout=_dropout(epochs, situation.corpus_tokens))
+    dropout = _dropout(epochs, situation.corpus_tokens, lighter=bool(consistency) and train.optimizer == "adam")
+    shape = _shape(model, size, situation, dropout)
     batch_tokens = _given(train.batch_tokens, _batch_tokens(tokens, train, situation))
     steps = min(train.max_steps or math.inf, tokens / batch_tokens)
     rate = _given(train.learning_rate, _learning_rate(shape, train))
@@ -127,7 +128,7 @@ def _consistency(model: ModelConfig, train: TrainConfig, at_half_speed: Situatio
         return 0.0
     shape = _shape(model, _largest_size_that_pays(model, train, at_half_speed, epochs), at_half_speed)
     passes = _training_tokens(shape, train, at_half_speed, epochs) / at_half_speed.corpus_tokens
-    return 3.0 if passes >= (10 if train.optimizer == "muon" else 20) else 0.0  # Muon learns by heart sooner
+    return 3.0 if passes >= 10 else 0.0
 
 
 def _largest_size_that_pays(model: ModelConfig, train: TrainConfig, situation: Situation, epochs: int | None) -> Size:
@@ -204,8 +205,12 @@ def _weight_decay(rate: float, steps: float, epochs: float) -> float:
     return round(min(1 / (rate * remembered_steps), 0.5), 3)
 
 
-def _dropout(epochs: float, corpus_tokens: int) -> float:
-    """Dropout only slows a model that sees each sentence a few times; a small corpus seen many times needs a lot."""
+def _dropout(epochs: float, corpus_tokens: int, lighter: bool) -> float:
+    """Dropout only slows a model that sees each sentence a few times; a small corpus seen many times needs a lot.
+
+    It is `lighter` where R-Drop already holds Adam back, which learns by heart later than Muon does.
+    """
     if epochs < 4:
         return 0.0
-    return round(min(0.07 * math.log2(epochs / 4), 0.3 if corpus_tokens < LARGE_CORPUS_TOKENS else 0.1), 2)
+    rate = min(0.07 * math.log2(epochs / 4), 0.3 if corpus_tokens < LARGE_CORPUS_TOKENS else 0.1)
+    return round(0.7 * rate if lighter else rate, 2)

@@ -12,6 +12,7 @@ from hanying.model.attention import ScaledDotProduct, attention_weights
 from hanying.model.cache import KeyValueCache
 from hanying.model.dropout import Dropout
 from hanying.model.embedding import sinusoids
+from hanying.model.initialisation import initialise
 from hanying.model.shape import PAD, Shape
 from hanying.model.tokens import Tokens
 from hanying.model.transformer import Transformer
@@ -104,6 +105,24 @@ def test_cached_steps_match_decoding_all_at_once(options):
         )
 
 
+@pytest.mark.parametrize("layout", [Tokens.padded, Tokens.packed])
+def test_twin_tokens_get_the_same_result_but_for_dropout(layout):
+    model, source, target = tiny(dropout=0.3), layout(SOURCE), layout(TARGET)
+    expected = model(source, target).repeat_interleave(2, dim=0)
+    torch.testing.assert_close(model(source.twice(), target.twice()), expected, atol=1e-5, rtol=1e-4)
+    noisy = model.train()(source.twice(), target.twice())
+    assert not torch.isclose(noisy[::2], noisy[1::2]).all(dim=1).any()
+
+
+def test_cross_attention_starts_out_copying_the_source():
+    model = tiny()
+    initialise(model)
+    source, target, encoded = Tokens.padded(SOURCE[:1, :1]), Tokens.padded(TARGET[:1, :1]), torch.randn(1, 16)
+    blocks = zip(model.decoder, model.remember(encoded, source), strict=True)
+    added = sum(layer.cross_attention(torch.randn(1, 16), target, memory, None) for layer, memory in blocks)
+    torch.testing.assert_close(added, encoded)
+
+
 def test_each_position_gets_a_distribution_over_the_vocabulary():
     log_probabilities = tiny()(Tokens.packed(SOURCE), Tokens.packed(TARGET))
     assert log_probabilities.shape == (9, 20)
@@ -122,6 +141,7 @@ def test_fused_attention_equals_its_formula():
     mask = (torch.arange(6) < torch.tensor([[6], [2]]))[:, None, None]
     weights = attention_weights(query, key, mask)
     torch.testing.assert_close(ScaledDotProduct()(query, key, value, mask), weights @ value)
+    torch.testing.assert_close(ScaledDotProduct()(query, key, value, None), attention_weights(query, key, None) @ value)
     assert weights[1, :, :, 2:].eq(0).all()
 
 

@@ -37,8 +37,10 @@ def test_r_drop_is_chosen_only_where_a_small_corpus_is_seen_many_times():
     assert choose(6e4, max_minutes=10).consistency == 3
     assert choose(6e4, max_minutes=10).batch_tokens < choose(6e4, max_minutes=10, consistency=0).batch_tokens
     assert choose(6e4, max_minutes=10, model={"dropout": 0}).consistency == 0
-    assert choose(3e5, max_minutes=16).consistency == 0
-    assert choose(3e5, max_minutes=16, optimizer="muon").consistency == 3
+    assert choose(3e5, max_minutes=5).consistency == 0
+    adam, muon = (choose(3e5, max_minutes=16, optimizer=optimizer) for optimizer in ("adam", "muon"))
+    assert adam.consistency == muon.consistency == 3
+    assert 0 < adam.shape.dropout < muon.shape.dropout
     assert choose(6e8, gpus=8, max_epochs=30).consistency == 0
 
 
