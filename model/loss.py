@@ -48,8 +48,10 @@ class _FusedLoss(torch.autograd.Function):
             p = torch.softmax(logits, dim=2, out=logits)
             losses.append(smoothing * mean_below_wanted - p[wanted].float().clamp(min=TINY).log())
             if with_gradient:
-                if consistency:
-                    p.lerp_(p.flip(1), -consistency)  # p + consistency * (p - p')
+                if consistency:  # p + consistency * (p - p')
+                    gap = p[:, 0] - p[:, 1]
+                    p[:, 0].add_(gap, alpha=consistency)
+                    p[:, 1].sub_(gap, alpha=consistency)
                 p[wanted] -= 1 - smoothing
                 error = p.to(x.dtype)
                 gradient.copy_(error @ weight)
