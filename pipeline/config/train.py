@@ -33,6 +33,8 @@ class TrainConfig(Section):
     """The share of each target's probability that is spread over the vocabulary."""
     consistency: Annotated[float, Field(ge=0, le=100)] | Auto = "auto"
     """R-Drop's weight: each batch passes twice, and the two predictions are pulled together. 0 passes it once."""
+    subword_dropout: Annotated[float, Field(ge=0, lt=1)] | Auto = "auto"
+    """sentencepiece only: how often a source piece is spelled as two shorter ones; a target piece, a sixth as often."""
     average_weights: bool = True
     """Validate and keep a moving average of the weights instead of the weights themselves."""
     validate_every: PositiveInt | None = None

@@ -1,6 +1,7 @@
 """The encoded splits. For each split and language, `ids` holds all sentences end to end, without SOS or EOS, and
 `offsets` says where each starts. Both are .npy files that every rank of a node shares through the page cache."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -21,13 +22,17 @@ def counting_up(lengths: np.ndarray) -> np.ndarray:
     return np.arange(lengths.sum()) - np.repeat(lengths.cumsum() - lengths, lengths)
 
 
+@dataclass(frozen=True)
 class Sentences:
-    """One language of one split."""
+    """One language of one split, or of a part of it."""
 
-    def __init__(self, folder: Path, split: str, language: Language) -> None:
-        self.ids, self.offsets = (
-            np.asarray(np.load(array_file(folder, split, language, kind), mmap_mode="r")) for kind in ("ids", "offsets")
-        )
+    ids: np.ndarray
+    offsets: np.ndarray
+
+    @classmethod
+    def open(cls, folder: Path, split: str, language: Language) -> "Sentences":
+        files = (array_file(folder, split, language, kind) for kind in ("ids", "offsets"))
+        return cls(*(np.asarray(np.load(file, mmap_mode="r")) for file in files))
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -43,3 +48,8 @@ class Sentences:
     def lengths(self, indices: np.ndarray) -> np.ndarray:
         """Counting each sentence's EOS."""
         return self.offsets[indices + 1] - self.offsets[indices] + 1
+
+    def take(self, indices: np.ndarray) -> "Sentences":
+        lengths = self.lengths(indices) - 1
+        ids = self.ids[np.repeat(self.offsets[indices], lengths) + counting_up(lengths)]
+        return Sentences(ids, np.append(0, lengths.cumsum()))

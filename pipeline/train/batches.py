@@ -40,10 +40,13 @@ class Pairs:
 
     @classmethod
     def open(cls, encoded: Path, split: str, lang: Direction) -> "Pairs":
-        return cls(*(Sentences(encoded, split, language) for language in source_and_target(lang)))
+        return cls(*(Sentences.open(encoded, split, language) for language in source_and_target(lang)))
 
     def __len__(self) -> int:
         return len(self.source)
+
+    def take(self, indices: np.ndarray) -> "Pairs":
+        return Pairs(self.source.take(indices), self.target.take(indices))
 
     def draws(self, tokens: int, seed: int, seen: int) -> Iterator[np.ndarray]:
         """The sentences of each update, without end, starting after `seen` sentences. Each comes once an epoch."""
@@ -114,8 +117,8 @@ def _tokens(sentences: Sentences, indices: np.ndarray, per_row: list[int], size:
     """These sentences, each followed by EOS, with `per_row[b]` of them in row b. PAD fills the list to a round size."""
     lengths, counts = sentences.lengths(indices), np.array(per_row)
     positions = counting_up(lengths)
-    ids = sentences.ids.take(np.repeat(sentences.offsets[indices], lengths) + positions, mode="clip").astype(np.int64)
-    ids[lengths.cumsum() - 1] = EOS
+    chosen = sentences.take(indices)
+    ids = np.insert(chosen.ids.astype(np.int64), chosen.offsets[1:], EOS)
     row_lengths = np.add.reduceat(lengths, counts.cumsum() - counts)
     filled = np.arange(size[1]) < np.pad(row_lengths, (0, size[0] - len(counts)))[:, None]
     grid = np.zeros(size, np.int64)

@@ -45,6 +45,7 @@ class Situation:
     valid_tokens: int
     flops: float  # a rough figure for what the hardware sustains each second
     on_gpu: bool
+    has_subwords: bool
     fixed: dict[str, Any]  # the fields of Shape that the vocabulary and the encoding decide
 
 
@@ -58,6 +59,7 @@ class Recipe:
     warmup_steps: int
     weight_decay: float
     consistency: float
+    subword_dropout: float
     validate_every: int
     max_steps: int | None
     max_epochs: int | None
@@ -105,6 +107,7 @@ def choose_recipe(model: ModelConfig, train: TrainConfig, situation: Situation) 
         warmup_steps=_given(train.warmup_steps, 0 if train.schedule == "constant" else min(int(0.1 * steps), 4000)),
         weight_decay=_given(train.weight_decay, 0.01 if train.init_from else _weight_decay(rate, steps, epochs)),
         consistency=consistency,
+        subword_dropout=_given(train.subword_dropout, _subword_dropout(shape, train, situation, epochs)),
         validate_every=train.validate_every or max(50, math.ceil(steps / validations)),
         max_steps=train.max_steps,
         max_epochs=max_epochs,
@@ -203,6 +206,12 @@ def _weight_decay(rate: float, steps: float, epochs: float) -> float:
     """Decay forgets an update in 1 / (rate * decay) steps. That should be three epochs, or a fifth of a longer run."""
     remembered_steps = steps * max(3 / epochs, 0.2)
     return round(min(1 / (rate * remembered_steps), 0.5), 3)
+
+
+def _subword_dropout(shape: Shape, train: TrainConfig, situation: Situation, epochs: float) -> float:
+    """More spellings take longer to learn, which pays only when a small corpus is seen very many times."""
+    suits = situation.has_subwords and situation.corpus_tokens < LARGE_CORPUS_TOKENS and not train.init_from
+    return 0.3 if suits and shape.dropout and epochs >= 30 else 0.0
 
 
 def _dropout(epochs: float, corpus_tokens: int, lighter: bool) -> float:

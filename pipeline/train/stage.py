@@ -21,11 +21,12 @@ from hanying.pipeline.store.provenance import usable_cores
 from hanying.pipeline.train.batches import Pairs
 from hanying.pipeline.train.learner import Learner
 from hanying.pipeline.train.ranks import Ranks
+from hanying.pipeline.train.respelling import Respelling
 from hanying.pipeline.train.sizing import Recipe, Situation, choose_recipe, nominal_flops
 from hanying.pipeline.train.stopping import saving_on_stop
 from hanying.pipeline.train.trainer import Trainer
 from hanying.pipeline.train.validation import Validation
-from hanying.pipeline.vocab import is_joint, load_tokenizer
+from hanying.pipeline.vocab import Tokenizer, is_joint, load_tokenizer
 
 log = logging.getLogger(__name__)
 
@@ -44,8 +45,9 @@ def train(
     ranks: Ranks,
 ) -> Figures:
     pairs, validation = Pairs.open(encode.path, "train", lang), Validation(encode.path, vocab.path, lang, ranks)
+    source, target = (load_tokenizer(vocab.path, language) for language in source_and_target(lang))
     if ranks.is_main and not (out / RECIPE).exists():  # a resume keeps its choices, on whatever hardware
-        situation = _situation(pairs, validation.pairs, lang, encode, vocab, ranks)
+        situation = _situation(pairs, validation.pairs, source, target, encode, vocab, ranks)
         write_json(out / RECIPE, asdict(choose_recipe(model_config, config, situation)))
     recipe = Recipe.from_json(ranks.from_main(read_json(out / RECIPE) if ranks.is_main else {}))
     choices = recipe.choices(model_config, config)
@@ -64,8 +66,9 @@ def train(
 
     learner = Learner(model, config, recipe.weight_decay, recipe.consistency, ranks)
     trainer = Trainer(learner, pairs, validation, config, recipe, out)
+    rate = recipe.subword_dropout
     with saving_on_stop():
-        trainer.run(seed)
+        trainer.run(seed, Respelling(source, target, rate, recipe.shape.max_length) if rate else None)
     if ranks.is_main:
         bundle = Bundle(lang, recipe.shape, read_json(encode.path / NORMALISATION))
         _write_bundle(bundle, trainer.learner.averaged, vocab, out)
@@ -89,15 +92,15 @@ def train(
 
 
 def _situation(
-    pairs: Pairs, valid: Pairs, lang: Direction, encode: Artifact, vocab: Artifact, ranks: Ranks
+    pairs: Pairs, valid: Pairs, source: Tokenizer, target: Tokenizer, encode: Artifact, vocab: Artifact, ranks: Ranks
 ) -> Situation:
-    source, target = (load_tokenizer(vocab.path, language) for language in source_and_target(lang))
     on_gpu = ranks.device.type == "cuda"
     return Situation(
         corpus_tokens=pairs.target.tokens,
         valid_tokens=valid.target.tokens,
         flops=nominal_flops(usable_cores(), ranks.count if on_gpu else 0, ranks.precision),
         on_gpu=on_gpu,
+        has_subwords=any(map(any, source.halves())),
         fixed={
             "source_vocab": source.size,
             "target_vocab": target.size,

@@ -15,6 +15,7 @@ from hanying.pipeline.train.batches import Pairs
 from hanying.pipeline.train.checkpoints import load_checkpoint, newest_sound_checkpoint, save_checkpoint
 from hanying.pipeline.train.learner import Learner
 from hanying.pipeline.train.metrics import Metrics
+from hanying.pipeline.train.respelling import Respelling
 from hanying.pipeline.train.schedule import State, budget_used, learning_rate
 from hanying.pipeline.train.sizing import Recipe
 from hanying.pipeline.train.stopping import stop_request
@@ -45,10 +46,10 @@ class Trainer:
         self.saved_at = self.state.seconds
         self.reported_at = time.monotonic()
 
-    def run(self, seed: int) -> None:
+    def run(self, seed: int, respell: Respelling | None) -> None:
         """Train to the end of the budget, and leave the best weights in `learner.averaged`."""
         state, recipe = self.state, self.recipe
-        stream = updates(self.pairs, recipe.batch_tokens, seed, state.sentences, self.ranks)
+        stream = updates(self.pairs, recipe.batch_tokens, seed, state.sentences, self.ranks, respell)
         while not self._finished():
             update = next(stream)
             peak, used = recipe.learning_rate, self._used()

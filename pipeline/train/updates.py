@@ -8,6 +8,7 @@ import numpy as np
 
 from hanying.pipeline.train.batches import Batch, Pairs, without_loss
 from hanying.pipeline.train.ranks import Ranks
+from hanying.pipeline.train.respelling import Respelling
 
 
 class Update(NamedTuple):
@@ -17,18 +18,23 @@ class Update(NamedTuple):
     seed: int  # for this rank's dropout
 
 
-def updates(pairs: Pairs, tokens: int, seed: int, seen: int, ranks: Ranks) -> Iterator[Update]:
+def updates(
+    corpus: Pairs, tokens: int, seed: int, seen: int, ranks: Ranks, respell: Respelling | None = None
+) -> Iterator[Update]:
     """All randomness follows from the seed and the data position, so a resume has no generator state to restore."""
 
     def prepare(seen: int) -> Iterator[Update]:
-        for indices in pairs.draws(tokens, seed, seen):
+        for draw in corpus.draws(tokens, seed, seen):
+            pairs, indices = corpus.take(draw), np.arange(len(draw))
+            if respell:
+                pairs = respell(pairs, np.random.default_rng([seed, seen, 0, 2]))  # alike on every rank
             random = np.random.default_rng([seed, seen, ranks.index, 1])
             parts = pairs.share(indices, ranks.index, ranks.count, ranks.micro_batch_tokens)
             batches = [pairs.batch(part) for part in parts]
             batches = batches or [without_loss(pairs.batch(indices[:1]))]  # an idle rank still joins the gradient sum
-            real = int(pairs.target.lengths(indices).sum())
-            yield Update([batch.to(ranks.device) for batch in batches], len(indices), real, int(random.integers(2**62)))
-            seen += len(indices)
+            batches = [batch.to(ranks.device) for batch in batches]
+            yield Update(batches, len(pairs), pairs.target.tokens, int(random.integers(2**62)))
+            seen += len(pairs)
 
     return prepare(seen) if ranks.device.type == "cpu" else _one_ahead(prepare(seen), ranks)
 

@@ -23,6 +23,9 @@ class Tokenizer(Protocol):
     def pieces(self) -> list[str]:
         """A distinct name for each id."""
 
+    def halves(self) -> list[tuple[int, int]]:
+        """For each id, two that together spell the same text, or (PAD, PAD)."""
+
     def labels(self, ids: list[int]) -> list[str]:
         """A readable label for each token of a sentence."""
 

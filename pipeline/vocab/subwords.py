@@ -32,6 +32,18 @@ class SubwordTokenizer:
     def pieces(self) -> list[str]:
         return self.processor.id_to_piece(list(range(self.size)))
 
+    def halves(self) -> list[tuple[int, int]]:
+        pieces = self.pieces()
+        ids = {piece: index for index, piece in enumerate(pieces) if index >= RESERVED}
+
+        def commonest_halves(piece: str) -> tuple[int, int]:
+            cuts = ((piece[:cut], piece[cut:]) for cut in range(1, len(piece)))
+            known = [(ids[left], ids[right]) for left, right in cuts if left in ids and right in ids]
+            # Pieces are numbered by frequency, but single characters come last.
+            return min(known, key=lambda pair: max(i * (len(pieces[i]) > 1) for i in pair), default=(PAD, PAD))
+
+        return [commonest_halves(piece) if piece in ids else (PAD, PAD) for piece in pieces]
+
     def labels(self, ids: list[int]) -> list[str]:
         labels: list[str] = []
         for are_bytes, run in groupby(ids, self.processor.is_byte):

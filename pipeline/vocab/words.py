@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Any
 
-from hanying.model.shape import UNK
+from hanying.model.shape import PAD, UNK
 from hanying.pipeline.languages import HAN, Language
 
 SPECIALS = ("<pad>", "<s>", "</s>", "<unk>")
@@ -110,6 +110,9 @@ class WordTokenizer:
 
     def pieces(self) -> list[str]:
         return list(self.words)
+
+    def halves(self) -> list[tuple[int, int]]:
+        return [(PAD, PAD)] * self.size
 
     def labels(self, ids: list[int]) -> list[str]:
         return [self.words[index].lstrip(JOINER + SPACE) for index in ids]

@@ -5,10 +5,11 @@ from hanying.pipeline.config.train import TrainConfig
 from hanying.pipeline.train.sizing import Situation, choose_recipe, nominal_flops
 
 
-def choose(tokens, gpus=0, model=None, **train):
+def choose(tokens, gpus=0, model=None, subwords=True, **train):
     vocab = 30_000 if tokens > 1e7 else 2_500
     flops = nominal_flops(2, gpus, "bf16" if gpus else "float32")
-    situation = Situation(int(tokens), 10_000, flops, bool(gpus), {"source_vocab": vocab, "target_vocab": vocab})
+    fixed = {"source_vocab": vocab, "target_vocab": vocab}
+    situation = Situation(int(tokens), 10_000, flops, bool(gpus), subwords, fixed)
     return choose_recipe(ModelConfig(**model or {}), TrainConfig(**train), situation)
 
 
@@ -42,6 +43,14 @@ def test_r_drop_is_chosen_only_where_a_small_corpus_is_seen_many_times():
     assert adam.consistency == muon.consistency == 3
     assert 0 < adam.shape.dropout < muon.shape.dropout
     assert choose(6e8, gpus=8, max_epochs=30).consistency == 0
+
+
+def test_subword_dropout_is_chosen_only_where_a_small_corpus_is_seen_very_many_times():
+    assert choose(6e4, max_minutes=10).subword_dropout == 0.3
+    assert choose(6e4, max_minutes=10, subwords=False).subword_dropout == 0
+    assert choose(6e4, max_minutes=10, model={"dropout": 0}).subword_dropout == 0
+    assert choose(3e5, max_minutes=10).subword_dropout == 0
+    assert choose(6e8, gpus=8, max_epochs=30).subword_dropout == 0
 
 
 def test_what_is_given_is_kept_and_the_rest_is_reported():

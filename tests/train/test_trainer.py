@@ -22,6 +22,7 @@ from support.toy import TINY, toy_pairs, write_corpus
 from support.training import metric
 
 SHORT = ["train.max_steps=60", "train.validate_every=25", "model.dropout=0.1", "train.consistency=1"]
+SHORT += ["train.subword_dropout=0.3"]
 
 
 @pytest.fixture

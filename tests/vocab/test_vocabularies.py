@@ -119,6 +119,6 @@ def test_the_stage_stores_the_ids_that_translation_would_give(build, tmp_path, s
     for split in ("train", "valid"):
         texts = pl.read_parquet(clean.path / split)
         for language in ("zh", "en"):
-            stored = Sentences(encoded.path, split, language)
+            stored = Sentences.open(encoded.path, split, language)
             expected = load_tokenizer(vocab.path, language).encode(texts[language].to_list())
             assert [stored[index] for index in range(len(stored))] == expected
