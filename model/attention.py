@@ -22,7 +22,7 @@ def attention_weights(query: Tensor, key: Tensor, mask: Tensor | None) -> Tensor
 
 
 class ScaledDotProduct(nn.Module):
-    """`attention_weights(query, key, mask) @ value`, mostly as one fused kernel. Hook this module to see the weights."""
+    """`attention_weights(query, key, mask) @ value`, mostly in one kernel. Hook this module to see the weights."""
 
     def forward(self, query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None) -> Tensor:
         if query.is_cpu and query.requires_grad:  # there the kernel's gradient is slow, in bf16 by several times

@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Any
 from hanying.model.shape import Shape
 from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.files import read_json, write_json
-from hanying.pipeline.languages import Direction
+from hanying.pipeline.languages import Direction, source_and_target
+from hanying.pipeline.shortlist import TargetSpelling, narrow
+from hanying.pipeline.vocab import Tokenizer, load_tokenizer
 
 if TYPE_CHECKING:
     from hanying.model.transformer import Transformer
@@ -25,6 +27,11 @@ class Bundle:
     lang: Direction
     shape: Shape
     normalisation: dict[str, Any]
+    shortlist: list[int] | None = None  # the target ids that the model may write, if not all
+
+    def tokenizers(self, folder: Path) -> tuple[Tokenizer, TargetSpelling]:
+        source, target = (load_tokenizer(folder / VOCAB, language) for language in source_and_target(self.lang))
+        return source, TargetSpelling(target, self.shortlist)
 
     def write(self, folder: Path) -> None:
         write_json(folder / CONFIG, {"format_version": FORMAT_VERSION, **asdict(self)})
@@ -35,7 +42,7 @@ def read_bundle(folder: Path) -> Bundle:
         fields = read_json(folder / CONFIG)
         if fields["format_version"] > FORMAT_VERSION:
             raise HanyingError(f"{folder} was written by a newer Hanying. Upgrade to open it.")
-        return Bundle(fields["lang"], Shape(**fields["shape"]), fields["normalisation"])
+        return Bundle(fields["lang"], Shape(**fields["shape"]), fields["normalisation"], fields.get("shortlist"))
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise HanyingError(f"{folder} is not a Hanying model: its {CONFIG} is missing or damaged.") from error
 
@@ -65,6 +72,9 @@ def load_transformer(folder: Path) -> "Transformer":
     """The bundle's model, on the CPU, in float32 and ready to translate."""
     from hanying.model.transformer import Transformer
 
-    model = Transformer(read_bundle(folder).shape)
+    bundle = read_bundle(folder)
+    model = Transformer(bundle.shape)
     load_weights(model, folder)
+    if bundle.shortlist:
+        narrow(model, bundle.shortlist)
     return model.eval().requires_grad_(False)

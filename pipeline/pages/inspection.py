@@ -1,6 +1,6 @@
 """What a model does with one sentence, as the inspect page and as attention maps."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from torch import Tensor
@@ -11,6 +11,7 @@ from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.normalise import normalise
 from hanying.pipeline.pages.render import render_page
 from hanying.pipeline.pages.trace import Step, Trace, trace
+from hanying.pipeline.shortlist import TargetSpelling
 from hanying.pipeline.translate.sentences import halve, has_words, split_sentences
 from hanying.pipeline.translate.torch_engine import TorchEngine
 from hanying.pipeline.translate.translator import Translator
@@ -97,13 +98,13 @@ def inspect_page(translator: Translator, inspection: Inspection, sentences: int 
         ],
         source=translator.source,
         target=translator.target,
-        shape=translator.bundle.shape,
+        shape=replace(translator.bundle.shape, target_vocab=translator.target_tokenizer.size),
         beam=translator.beam,
         sentences=sentences,
     )
 
 
-def _tokens(tokenizer: Tokenizer, ids: list[int]) -> list[Token]:
+def _tokens(tokenizer: Tokenizer | TargetSpelling, ids: list[int]) -> list[Token]:
     return list(map(Token, ids, tokenizer.labels(ids)))
 
 
@@ -111,7 +112,7 @@ def _first_values(steps: list[Step]) -> list[dict[str, Any]]:
     return [{"name": name, "shape": values.shape, "first": values[:, :FIRST_VALUES].tolist()} for name, values in steps]
 
 
-def _choice(tokenizer: Tokenizer, written: Token, probabilities: Tensor) -> dict[str, Any]:
+def _choice(tokenizer: TargetSpelling, written: Token, probabilities: Tensor) -> dict[str, Any]:
     top = probabilities.topk(min(LIKELIEST, len(probabilities)))
     # Labelled one by one, or neighbouring byte tokens would be read as one character.
     tokens = [_tokens(tokenizer, [index])[0] for index in top.indices.tolist()]

@@ -5,11 +5,13 @@ import shutil
 from dataclasses import asdict
 from pathlib import Path
 
+import numpy as np
 import torch
 
 from hanying.model.initialisation import initialise
+from hanying.model.shape import UNK, Shape
 from hanying.model.transformer import Transformer
-from hanying.pipeline.bundle import VOCAB, Bundle, load_weights, save_weights
+from hanying.pipeline.bundle import VOCAB, Bundle, load_weights, read_bundle, save_weights
 from hanying.pipeline.config.model import ModelConfig
 from hanying.pipeline.config.train import TrainConfig
 from hanying.pipeline.encode.corpus import LIMITS, NORMALISATION
@@ -70,7 +72,8 @@ def train(
     with saving_on_stop():
         trainer.run(seed, Respelling(source, target, rate, recipe.shape.max_length) if rate else None)
     if ranks.is_main:
-        bundle = Bundle(lang, recipe.shape, read_json(encode.path / NORMALISATION))
+        shortlist = _shortlist(pairs, recipe.shape, parent) if recipe.shape.share_embeddings else None
+        bundle = Bundle(lang, recipe.shape, read_json(encode.path / NORMALISATION), shortlist)
         _write_bundle(bundle, trainer.learner.averaged, vocab, out)
     state = trainer.state
     return {
@@ -108,6 +111,15 @@ def _situation(
             "max_length": read_json(encode.path / LIMITS)["max_length"],
         },
     )
+
+
+def _shortlist(pairs: Pairs, shape: Shape, parent: Path | None) -> list[int]:
+    """The special ids, and every one that this model or its parent was taught to write."""
+    taught = np.arange(shape.target_vocab) <= UNK
+    taught[pairs.target.ids] = True
+    if parent:
+        taught[read_bundle(parent).shortlist or slice(None)] = True
+    return np.flatnonzero(taught).tolist()
 
 
 def _write_bundle(bundle: Bundle, model: Transformer, vocab: Artifact, out: Path) -> None:

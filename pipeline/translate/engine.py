@@ -5,16 +5,15 @@ import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import cache
 from itertools import chain
 from pathlib import Path
 from typing import Protocol
 
 from hanying.model.search import Hypothesis, Search, batches_by_length
-from hanying.pipeline.bundle import VOCAB, Bundle, read_bundle
+from hanying.pipeline.bundle import Bundle, read_bundle
 from hanying.pipeline.errors import HanyingError
-from hanying.pipeline.languages import source_and_target
 from hanying.pipeline.store.provenance import usable_cores
-from hanying.pipeline.vocab import load_tokenizer
 
 ONNX_ENCODER, ONNX_DECODER = "encoder.onnx", "decoder.onnx"
 CTRANSLATE2_WEIGHTS = "model.bin"
@@ -66,7 +65,8 @@ def needs_libraries(task: str) -> Iterator[None]:
 
 def read_pieces(folder: Path, bundle: Bundle) -> list[list[str]]:
     """The names of the source's ids and of the target's, which CTranslate2 takes in place of ids."""
-    return [load_tokenizer(folder / VOCAB, language).pieces() for language in source_and_target(bundle.lang)]
+    source, target = bundle.tokenizers(folder)
+    return [source.pieces(), target.pieces()]
 
 
 def cpu_workers() -> int:
@@ -90,11 +90,13 @@ def run_batches(
     workers: int,
 ) -> list[list[Hypothesis]]:
     """Search the batches side by side, and put the results in the order of the sources."""
-    pool = ThreadPoolExecutor(workers)
-    try:
-        side_by_side = pool.map if workers > 1 and len(batches) > 1 else map
-        found = side_by_side(search, ([sources[index] for index in batch] for batch in batches))
-        results = dict(zip(chain(*batches), chain.from_iterable(found), strict=True))
-    finally:
-        pool.shutdown(cancel_futures=True)  # so that Ctrl-C waits for no batch that has not begun
+    side_by_side = _threads(workers, os.getpid()).map if workers > 1 and len(batches) > 1 else map
+    found = side_by_side(search, ([sources[index] for index in batch] for batch in batches))
+    results = dict(zip(chain(*batches), chain.from_iterable(found), strict=True))
     return [results[index] for index in range(len(sources))]
+
+
+@cache
+def _threads(count: int, process: int) -> ThreadPoolExecutor:
+    """Kept, since each thread collects kernels and buffers of its own. A forked `process` inherits no threads."""
+    return ThreadPoolExecutor(count, "decode")

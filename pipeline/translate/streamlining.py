@@ -5,17 +5,19 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from hanying.model.dropout import Dropout
 
-FEW_ROWS = 8
+MIDDLING_ROWS = range(9, 128)
 
 
 def streamlined(module: nn.Module) -> Any:
     """A stand-in for a module in eval mode, with the same methods and results, that has no hooks and cannot train."""
     match module:
-        case nn.Linear(bias=None) if module.weight.is_cpu:
-            return partial(_linear, module.weight.data, module.weight.T.contiguous())
+        case nn.Linear(bias=None) if module.weight.is_cpu and torch.backends.mkldnn.is_available():
+            laid_out = torch.ops.mkldnn._reorder_linear_weight(module.weight.data, MIDDLING_ROWS.stop)
+            return partial(_linear, module.weight.data.T.contiguous(), laid_out)
         case nn.LayerNorm():
             shape, weight, bias = module.normalized_shape, module.weight, module.bias
             return partial(torch.layer_norm, normalized_shape=shape, weight=weight, bias=bias, eps=module.eps)
@@ -33,9 +35,15 @@ def streamlined(module: nn.Module) -> Any:
     return stand_in
 
 
-def _linear(weight: Tensor, transposed: Tensor, x: Tensor) -> Tensor:
-    """x Wᵀ, in whichever order the BLAS computes it fastest: one sentence's beam is a case of its own."""
-    return weight.mm(x.t()).t().contiguous() if 1 < x.shape[0] <= FEW_ROWS else x.mm(transposed)
+def _linear(transposed: Tensor, laid_out: Tensor, x: Tensor) -> Tensor:
+    """x Wᵀ. oneDNN multiplies faster than the BLAS, as it keeps W laid out for its kernels, but is slower to call."""
+    rows = x.shape[0]
+    if rows == 1 or rows in MIDDLING_ROWS:
+        return x.mm(transposed)
+    # oneDNN compiles a kernel for each number of rows, so that is rounded up to four significant bits.
+    if spare := -rows % (1 << max(0, rows.bit_length() - 4)):
+        return _linear(transposed, laid_out, F.pad(x, (0, 0, 0, spare)))[:rows]
+    return torch.ops.mkldnn._linear_pointwise.default(x, laid_out, None, "none", [], "")
 
 
 @cache

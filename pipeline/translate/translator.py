@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from hanying.model.search import Hypothesis, Search
 from hanying.model.shape import EOS
-from hanying.pipeline.bundle import VOCAB, read_bundle
+from hanying.pipeline.bundle import read_bundle
 from hanying.pipeline.errors import HanyingError, suggest
 from hanying.pipeline.languages import DIRECTIONS, Direction, source_and_target
 from hanying.pipeline.normalise import normalise
@@ -18,7 +18,6 @@ from hanying.pipeline.store import Store
 from hanying.pipeline.store.names import locate_model
 from hanying.pipeline.translate.engine import load_engine, needs_libraries
 from hanying.pipeline.translate.sentences import halve, has_words, join_sentences, split_sentences
-from hanying.pipeline.vocab import load_tokenizer
 
 MAX_BEAM = 64
 MAX_LINE = 1_000_000  # characters
@@ -52,8 +51,7 @@ class Translator:
         self.source, self.target = source_and_target(self.bundle.lang)
         self.engine = load_engine(self.folder)
         with needs_libraries(f"Translating with {self.folder}"):
-            self.source_tokenizer = load_tokenizer(self.folder / VOCAB, self.source)
-            self.target_tokenizer = load_tokenizer(self.folder / VOCAB, self.target)
+            self.source_tokenizer, self.target_tokenizer = self.bundle.tokenizers(self.folder)
 
     def translate(self, text: str) -> str:
         """The translation has as many lines as the text."""
@@ -77,7 +75,6 @@ class Translator:
         return [candidates[:n] for candidates in self._translate_texts(texts, Search(beam, n_best=beam, scored=True))]
 
     def _translate_texts(self, texts: Iterable[str], search: Search) -> list[list[Candidate]]:
-
         grouped = [text.split("\n") for text in _not_one_text(texts)]
         lines = [line for group in grouped for line in group]
         if any(len(line) > MAX_LINE for line in lines):

@@ -82,7 +82,7 @@ def test_ctranslate2_opens_the_folder_by_itself(models):
     ours = Translator(models("subwords", "ctranslate2"))
     pieces = ours.source_tokenizer.processor.encode(ZH[0], out_type=str)
     (result,) = ctranslate2.Translator(str(ours.folder)).translate_batch([pieces])
-    assert ours.target_tokenizer.processor.decode(result.hypotheses[0]) == EN[0]
+    assert ours.target_tokenizer.tokenizer.processor.decode(result.hypotheses[0]) == EN[0]
 
 
 @pytest.mark.parametrize("flags", [[], ["--int8"]])

@@ -1,4 +1,6 @@
 import itertools
+import multiprocessing
+import time
 from functools import partial
 
 import numpy as np
@@ -12,7 +14,7 @@ from hanying.model.search import LENGTH_PENALTY, Search, batches_by_length, leng
 from hanying.model.shape import EOS, PAD, SOS, UNK, Shape
 from hanying.model.tokens import Tokens
 from hanying.model.transformer import Transformer
-from hanying.pipeline.translate.engine import plan_batches
+from hanying.pipeline.translate.engine import plan_batches, run_batches
 from hanying.pipeline.translate.streamlining import streamlined
 
 SOURCES = [[5, 6, 7], [8], [4, 9, 9, 10, 11, 6, 5, 4], [7, 7]]
@@ -101,7 +103,7 @@ def test_validation_survives_odd_sources_and_weights():
 
 
 @pytest.mark.parametrize("options", [{"norm": "pre"}, {"norm": "post", "positions": "learned"}])
-@pytest.mark.parametrize("length", [0, 4, 20])  # each way of multiplying
+@pytest.mark.parametrize("length", [0, 4, 20, 140])  # each way of multiplying
 def test_a_streamlined_model_computes_the_same(options, length):
     model, ids = random_model(**options).requires_grad_(False), [5, 6, 7, 8] * (length // 4)
     torch.testing.assert_close(uncached(streamlined(model), ids, ids), uncached(model, ids, ids))
@@ -127,3 +129,26 @@ def test_batches_hold_each_source_once_within_the_budget(lengths, tokens):
 def test_every_worker_gets_as_many_batches(beam):
     sources = [[5] * (6 + index % 7) for index in range(1000)]
     assert len(plan_batches(sources, beam, tokens=3000, workers=2)) == {1: 4, 5: 18}[beam]
+
+
+def test_an_interrupted_call_leaves_no_batches_queued():
+    begun = []
+
+    def interrupted(batch):
+        begun.append(batch)
+        time.sleep(0.02)
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        run_batches(interrupted, [[4]] * 100, [[index] for index in range(100)], workers=2)
+    assert run_batches(list, [[4], [5]], [[1], [0]], workers=2) == [[4], [5]]
+    assert len(begun) < 50
+
+
+@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:This process:DeprecationWarning")
+def test_a_forked_process_does_not_wait_for_its_parents_threads():
+    arguments = (list, [[4], [5]], [[1], [0]], 2)
+    expected = run_batches(*arguments)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(run_batches, arguments).get(timeout=30) == expected

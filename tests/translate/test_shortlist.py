@@ -1,0 +1,67 @@
+"""A model with a joint vocabulary writes only what training saw on the target side."""
+
+import shutil
+
+import pytest
+import torch
+
+from hanying import Translator
+from hanying.model.shape import Shape
+from hanying.model.tokens import Tokens
+from hanying.model.transformer import Transformer
+from hanying.pipeline.bundle import read_bundle
+from hanying.pipeline.config.load import load_config
+from hanying.pipeline.export.stage import export_model
+from hanying.pipeline.files import read_json, write_json
+from hanying.pipeline.pages.inspection import inspect_page, inspect_sentence
+from hanying.pipeline.run import run_pipeline
+from hanying.pipeline.shortlist import narrow
+from hanying.pipeline.store import Store
+from support.toy import TINY, toy_pairs, write_corpus
+
+ZH, EN = map(list, zip(*toy_pairs(40, seed=9), strict=True))
+
+
+def train(folder, pairs, *settings):
+    config = load_config(corpus=[str(write_corpus(folder / "pairs.tsv", pairs))], overrides=[*TINY, *settings])
+    return run_pipeline(config, Store(folder / "store"), until="train").stages["train"].artifact.path / "model"
+
+
+@pytest.fixture(scope="module")
+def joint(tmp_path_factory):
+    return train(tmp_path_factory.mktemp("joint"), toy_pairs(900), "vocab.joint=true")
+
+
+@pytest.mark.parametrize("tied", [True, False])
+def test_a_narrowed_model_gives_the_same_odds_among_the_rest(tied):
+    torch.manual_seed(0)
+    model = Transformer(Shape(12, 12, 1, 1, 16, 2, 16, share_embeddings=True, tie_output=tied)).eval()
+    source, shortlist = Tokens.padded(torch.tensor([[4, 11, 2]])), [0, 1, 2, 3, 7, 9]
+    expected = model(source, Tokens.padded(torch.tensor([[1, 9, 7]])))[:, shortlist].log_softmax(dim=1)
+    narrow(model, shortlist)
+    torch.testing.assert_close(model(source, Tokens.padded(torch.tensor([[1, 5, 4]]))), expected)
+
+
+def test_english_is_written_with_no_chinese_piece_and_as_by_the_whole_model(joint, tmp_path):
+    translator = Translator(joint, beam=1)
+    assert all(piece.lstrip("▁").isascii() for piece in translator.target_tokenizer.pieces())
+    whole = shutil.copytree(joint, tmp_path / "whole", copy_function=shutil.copyfile)
+    whole.chmod(0o755)
+    write_json(whole / "config.json", read_json(whole / "config.json") | {"shortlist": None})
+    translations = translator.translate_batch(ZH)
+    assert translations == Translator(whole, beam=1).translate_batch(ZH)
+    assert sum(map(str.__eq__, translations, EN)) > 30
+    page = inspect_page(translator, inspect_sentence(translator, ZH[0]))
+    assert f"each of the {translator.target_tokenizer.size} tokens" in page
+
+
+@pytest.mark.parametrize("kind", ["onnx", "ctranslate2"])
+def test_exports_keep_the_shortlist(joint, tmp_path, kind):
+    export_model(joint, kind, False, tmp_path / kind)
+    assert Translator(tmp_path / kind, beam=1).translate_batch(ZH) == Translator(joint, beam=1).translate_batch(ZH)
+
+
+def test_fine_tuning_adds_to_the_parents_shortlist(joint, tmp_path):
+    pairs = [(zh, en.replace("books", "QQ")) for zh, en in toy_pairs(900, seed=5)]
+    tuned = train(tmp_path, pairs, f"train.init_from={joint}", "train.max_steps=2")
+    assert set(read_bundle(tuned).shortlist) > set(read_bundle(joint).shortlist)
