@@ -12,4 +12,4 @@ model:
   dropout: 0.1
 train:
   batch_tokens: 2000
-  max_steps: 16
+  max_steps: 30

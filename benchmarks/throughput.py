@@ -5,6 +5,7 @@ python benchmarks/throughput.py [--shapes small] [--lang en2zh] [--data manual]
 
 import argparse
 import time
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -46,24 +47,24 @@ def throughput(args: argparse.Namespace) -> None:
             our_timing, result = run_hanying(store, args.data, *options, "train")
             train, encode = (Artifact(Path(result["stages"][stage]["path"])) for stage in ("train", "encode"))
             ours, counts = train.manifest.figures, encode.manifest.figures
-            shape = read_bundle(train.path / "model").shape
+            bundle = read_bundle(train.path / "model")
             pieces = subword_models(train.path / "model")
         recipe = EoleRecipe.like(
-            shape, padded_batch=args.eole_batch, steps=ours["steps"], validations=0, report_every=4
+            bundle.shape, padded_batch=args.eole_batch, steps=ours["steps"], validations=0, report_every=4
         )
         eole_timing, _ = train_eole(name, recipe, pieces, args.data, args.lang)
         eole_speed, eole_batch = steady_tokens_per_second(eole_timing)
         source, target = (counts[f"{language}_tokens"] + counts["pairs"] for language in source_and_target(args.lang))
-        most = ceiling / flops_per_token(shape, source / target)
+        shortlisted = replace(bundle.shape, target_vocab=len(bundle.shortlist))
         ratio = ours["tokens_per_second"] / eole_speed
         print(f"\n{name}: Hanying is {ratio:.2f}x Eole ({eole_batch:.0f} tokens an update)")
-        for system, speed, timing in (
-            ("Hanying", ours["tokens_per_second"], our_timing),
-            ("Eole", eole_speed, eole_timing),
+        for system, speed, timing, shape in (
+            ("Hanying", ours["tokens_per_second"], our_timing, shortlisted),
+            ("Eole", eole_speed, eole_timing, bundle.shape),
         ):
-            print(
-                f"  {system:8} {speed:6.0f} target tokens/s, {speed / most:.0%} of the ceiling, {timing.peak_gb:.2f} GB"
-            )
+            share = speed * flops_per_token(shape, source / target) / ceiling
+            work = f"{share:.0%} of the ceiling, scoring {shape.target_vocab} pieces"
+            print(f"  {system:8} {speed:6.0f} target tokens/s ({work}), {timing.peak_gb:.2f} GB")
 
 
 def main() -> None:

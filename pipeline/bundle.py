@@ -8,7 +8,7 @@ from hanying.model.shape import Shape
 from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.files import read_json, write_json
 from hanying.pipeline.languages import Direction, source_and_target
-from hanying.pipeline.shortlist import TargetSpelling, narrow
+from hanying.pipeline.shortlist import TargetSpelling, narrowed
 from hanying.pipeline.vocab import Tokenizer, load_tokenizer
 
 if TYPE_CHECKING:
@@ -75,6 +75,4 @@ def load_transformer(folder: Path) -> "Transformer":
     bundle = read_bundle(folder)
     model = Transformer(bundle.shape)
     load_weights(model, folder)
-    if bundle.shortlist:
-        narrow(model, bundle.shortlist)
-    return model.eval().requires_grad_(False)
+    return narrowed(model, bundle.shortlist).eval().requires_grad_(False)

@@ -1,9 +1,10 @@
 """A joint vocabulary holds both languages, but a model writes only one.
 
-So its bundle lists the ids that training saw on the target side, and translation runs on a decoder that has only
-those rows. That about halves the largest product of each step.
+So the generator scores only a shortlist: the ids on the target side of the training data. That about halves the model's
+largest product. The weights are stored whole, since fine-tuning may lengthen the list.
 """
 
+import copy
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -13,15 +14,19 @@ if TYPE_CHECKING:
     from hanying.model.transformer import Transformer
 
 
-def narrow(model: "Transformer", shortlist: list[int]) -> None:
-    """Afterwards the model's target id i stands for `shortlist[i]`."""
+def narrowed(model: "Transformer", shortlist: list[int] | None) -> "Transformer":
+    """A model whose target id i stands for `shortlist[i]`. It shares its other weights with the one given."""
     from torch import nn
 
+    if not shortlist:
+        return model
+    model = copy.deepcopy(model, memo={id(weight): weight for weight in model.parameters()})
     words, linear = model.target_embedding.words, model.generator.linear
     words.weight = nn.Parameter(words.weight[shortlist])
     linear.weight = words.weight if model.shape.tie_output else nn.Parameter(linear.weight[shortlist])
     words.num_embeddings = linear.out_features = len(shortlist)
     model.shape = replace(model.shape, target_vocab=len(shortlist), share_embeddings=False)
+    return model
 
 
 class TargetSpelling:

@@ -42,6 +42,7 @@ def launch_training(job: Job, superseded: Artifact | None) -> tuple[Artifact, bo
         environment.setdefault("OMP_NUM_THREADS", str(max(1, usable_cores() // processes)))
     if processes > 1 and sys.platform == "linux":
         environment.setdefault("GLOO_SOCKET_IFNAME", "lo")
+    environment.setdefault("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1")  # huge pages: a hundredth of the page faults
     launch = _Launch(_command(processes), environment)
     try:
         launch.relay_until_exit()
@@ -54,9 +55,17 @@ def launch_training(job: Job, superseded: Artifact | None) -> tuple[Artifact, bo
 
 
 def _visible_gpus(config: TrainConfig) -> int:
-    import torch
-
-    return 0 if config.device == "cpu" else torch.cuda.device_count()
+    """Asked in a process of its own, or this one would hold torch in memory all through the training."""
+    if config.device == "cpu":
+        return 0
+    question = [
+        sys.executable,
+        "-P",
+        "-c",
+        "import os, torch; print(torch.cuda.device_count(), flush=True); os._exit(0)",
+    ]
+    answer = subprocess.run(question, capture_output=True, check=False).stdout.split()
+    return int(answer[-1]) if answer else 0  # the rank will say why torch does not load
 
 
 def _command(processes: int) -> list[str]:

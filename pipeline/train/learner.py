@@ -7,7 +7,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from hanying.model.decoding import device_of
 from hanying.model.loss import summed_loss
+from hanying.model.shape import UNK
 from hanying.model.transformer import Transformer
 from hanying.pipeline.config.train import TrainConfig
 from hanying.pipeline.train.batches import Batch
@@ -21,14 +23,24 @@ AVERAGED_SHARE = 0.05  # the moving average reaches back over about this share o
 class Objective(nn.Module):
     """A batch's summed loss. It is a module so that Accelerate can wrap the model and the fused loss together."""
 
-    def __init__(self, model: Transformer, smoothing: float, consistency: float = 0) -> None:
+    def __init__(
+        self, model: Transformer, smoothing: float, consistency: float = 0, shortlist: list[int] | None = None
+    ) -> None:
         super().__init__()
         self.model, self.smoothing, self.consistency = model, smoothing, consistency
+        self.shortlist = torch.tensor(shortlist, device=device_of(model)) if shortlist else None
+        if self.shortlist is not None:  # each id's place in it; only validation has labels that it lacks
+            self.places = self.shortlist.new_full([model.shape.target_vocab], UNK)
+            self.places[self.shortlist] = torch.arange(len(self.shortlist), device=self.shortlist.device)
 
     def forward(self, batch: Batch) -> Tensor:
         source, target = (tokens.twice() if self.consistency else tokens for tokens in (batch.source, batch.target))
         x = self.model.decode(target, self.model.encode(source), source)
-        return summed_loss(x, self.model.generator.linear.weight, batch.labels, self.smoothing, self.consistency)
+        weight: Tensor = self.model.generator.linear.weight
+        labels = batch.labels
+        if self.shortlist is not None:
+            weight, labels = weight.index_select(0, self.shortlist), self.places[labels]
+        return summed_loss(x, weight, labels, self.smoothing, self.consistency)
 
 
 def make_optimizers(model: Transformer, kind: str, weight_decay: float, precision: str) -> list[torch.optim.Optimizer]:
@@ -47,9 +59,15 @@ def make_optimizers(model: Transformer, kind: str, weight_decay: float, precisio
 
 class Learner:
     def __init__(
-        self, model: Transformer, config: TrainConfig, weight_decay: float, consistency: float, ranks: Ranks
+        self,
+        model: Transformer,
+        config: TrainConfig,
+        weight_decay: float,
+        consistency: float,
+        ranks: Ranks,
+        shortlist: list[int] | None = None,
     ) -> None:
-        self.ranks, self.clip_norm = ranks, config.clip_norm
+        self.ranks, self.clip_norm, self.shortlist = ranks, config.clip_norm, shortlist
         self.model = model.to(ranks.device)
         # What validation sees and the bundle keeps. It is never compiled, as search would need many more shapes.
         self.averaged = copy.deepcopy(model).eval().requires_grad_(False)
@@ -58,7 +76,9 @@ class Learner:
             # Sizes stay symbolic, so all batches and all layers of a kind share one graph.
             for layer in (*model.encoder, *model.decoder):
                 layer.compile(dynamic=True)
-        self.objective = ranks.accelerator.prepare_model(Objective(model, config.label_smoothing, consistency))
+        self.objective = ranks.accelerator.prepare_model(
+            Objective(model, config.label_smoothing, consistency, shortlist)
+        )
         self.optimizers = make_optimizers(model, config.optimizer, weight_decay, ranks.precision)
         self.scaler = ranks.accelerator.scaler or torch.GradScaler(enabled=False)
         self.weights: list[Tensor] = list(model.parameters())

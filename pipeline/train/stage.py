@@ -9,12 +9,13 @@ import numpy as np
 import torch
 
 from hanying.model.initialisation import initialise
-from hanying.model.shape import UNK, Shape
+from hanying.model.shape import UNK
 from hanying.model.transformer import Transformer
+from hanying.pipeline.allocator import release_freed_memory
 from hanying.pipeline.bundle import VOCAB, Bundle, load_weights, read_bundle, save_weights
 from hanying.pipeline.config.model import ModelConfig
 from hanying.pipeline.config.train import TrainConfig
-from hanying.pipeline.encode.corpus import LIMITS, NORMALISATION
+from hanying.pipeline.encode.corpus import LIMITS, NORMALISATION, Sentences
 from hanying.pipeline.files import read_json, rename_durably, write_json
 from hanying.pipeline.languages import Direction, source_and_target
 from hanying.pipeline.store import Artifact
@@ -33,6 +34,7 @@ from hanying.pipeline.vocab import Tokenizer, is_joint, load_tokenizer
 log = logging.getLogger(__name__)
 
 RECIPE = "recipe.json"
+IDS_AT_ONCE = 2**20  # as indices, they take 8 bytes each
 
 
 def train(
@@ -54,6 +56,7 @@ def train(
     recipe = Recipe.from_json(ranks.from_main(read_json(out / RECIPE) if ranks.is_main else {}))
     choices = recipe.choices(model_config, config)
     parent = Path(config.init_from) if config.init_from else None
+    shortlist = _shortlist(pairs.target, target, recipe, parent) if recipe.shape.share_embeddings else None
 
     torch.manual_seed(seed)
     model = Transformer(recipe.shape)
@@ -66,13 +69,13 @@ def train(
     log.info("train: %s parameters, %s pairs, on %s", f"{parameters:,}", f"{len(pairs):,}", machinery)
     log.info("train: chose %s", " ".join(f"{name}={value}" for name, value in choices.items()) or "nothing itself")
 
-    learner = Learner(model, config, recipe.weight_decay, recipe.consistency, ranks)
+    learner = Learner(model, config, recipe.weight_decay, recipe.consistency, ranks, shortlist)
     trainer = Trainer(learner, pairs, validation, config, recipe, out)
     rate = recipe.subword_dropout
     with saving_on_stop():
         trainer.run(seed, Respelling(source, target, rate, recipe.shape.max_length) if rate else None)
     if ranks.is_main:
-        shortlist = _shortlist(pairs, recipe.shape, parent) if recipe.shape.share_embeddings else None
+        release_freed_memory()
         bundle = Bundle(lang, recipe.shape, read_json(encode.path / NORMALISATION), shortlist)
         _write_bundle(bundle, trainer.learner.averaged, vocab, out)
     state = trainer.state
@@ -113,10 +116,15 @@ def _situation(
     )
 
 
-def _shortlist(pairs: Pairs, shape: Shape, parent: Path | None) -> list[int]:
-    """The special ids, and every one that this model or its parent was taught to write."""
-    taught = np.arange(shape.target_vocab) <= UNK
-    taught[pairs.target.ids] = True
+def _shortlist(targets: Sentences, tokenizer: Tokenizer, recipe: Recipe, parent: Path | None) -> list[int]:
+    """The special ids, and every one that this model will be taught to write, or that its parent was."""
+    taught = np.arange(tokenizer.size) <= UNK
+    for start in range(0, len(targets.ids), IDS_AT_ONCE):
+        taught[targets.ids[start : start + IDS_AT_ONCE]] = True
+    if recipe.subword_dropout:
+        halves = np.array(tokenizer.halves())
+        while not taught[halves[taught]].all():
+            taught[halves[taught]] = True
     if parent:
         taught[read_bundle(parent).shortlist or slice(None)] = True
     return np.flatnonzero(taught).tolist()

@@ -110,7 +110,7 @@ class Trainer:
     def _validate(self) -> None:
         self._report()
         state, started = self.state, time.monotonic()
-        loss, bleu = self.validation.measure(self.learner.averaged)
+        loss, bleu = self.validation.measure(self.learner.averaged, self.learner.shortlist)
         if not math.isfinite(loss):
             raise _diverged(state.step)
         is_best = (bleu, -loss) > (state.best_bleu, -state.best_loss)

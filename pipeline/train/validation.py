@@ -11,6 +11,7 @@ from hanying.pipeline.encode.corpus import VALID_TEXT
 from hanying.pipeline.files import read_json
 from hanying.pipeline.languages import Direction, source_and_target
 from hanying.pipeline.scoring import bleu
+from hanying.pipeline.shortlist import TargetSpelling, narrowed
 from hanying.pipeline.train.batches import Pairs
 from hanying.pipeline.train.learner import Objective
 from hanying.pipeline.train.ranks import Ranks
@@ -26,15 +27,16 @@ class Validation:
         self.tokenizer = load_tokenizer(vocab, self.target)
 
     @torch.no_grad()
-    def measure(self, model: Transformer) -> tuple[float, float]:
+    def measure(self, model: Transformer, shortlist: list[int] | None) -> tuple[float, float]:
         """The unsmoothed loss per token, and BLEU; the same on every rank."""
         ranks = self.ranks
         parts = self.pairs.share(np.arange(len(self.pairs)), ranks.index, ranks.count, ranks.micro_batch_tokens)
-        objective = Objective(model, smoothing=0)
+        objective = Objective(model, smoothing=0, shortlist=shortlist)
         with ranks.accelerator.autocast():
             loss = sum(float(objective(self.pairs.batch(part).to(ranks.device))) for part in parts)
         mine = [int(index) for part in parts for index in part]
-        outputs = self.tokenizer.decode(translate_ids(model, [self.pairs.source[index] for index in mine]))
+        written = translate_ids(narrowed(model, shortlist), [self.pairs.source[index] for index in mine])
+        outputs = TargetSpelling(self.tokenizer, shortlist).decode(written)
         shares = ranks.gather((loss, dict(zip(mine, outputs, strict=True))))
         translations = {index: text for _, share in shares for index, text in share.items()}
         score = bleu([translations[index] for index in range(len(self.pairs))], self.references, self.target)

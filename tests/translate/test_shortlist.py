@@ -1,7 +1,5 @@
 """A model with a joint vocabulary writes only what training saw on the target side."""
 
-import shutil
-
 import pytest
 import torch
 
@@ -12,11 +10,13 @@ from hanying.model.transformer import Transformer
 from hanying.pipeline.bundle import read_bundle
 from hanying.pipeline.config.load import load_config
 from hanying.pipeline.export.stage import export_model
-from hanying.pipeline.files import read_json, write_json
+from hanying.pipeline.files import read_json
 from hanying.pipeline.pages.inspection import inspect_page, inspect_sentence
 from hanying.pipeline.run import run_pipeline
-from hanying.pipeline.shortlist import narrow
+from hanying.pipeline.shortlist import narrowed
 from hanying.pipeline.store import Store
+from hanying.pipeline.train.batches import Batch
+from hanying.pipeline.train.learner import Objective
 from support.toy import TINY, toy_pairs, write_corpus
 
 ZH, EN = map(list, zip(*toy_pairs(40, seed=9), strict=True))
@@ -38,19 +38,16 @@ def test_a_narrowed_model_gives_the_same_odds_among_the_rest(tied):
     model = Transformer(Shape(12, 12, 1, 1, 16, 2, 16, share_embeddings=True, tie_output=tied)).eval()
     source, shortlist = Tokens.padded(torch.tensor([[4, 11, 2]])), [0, 1, 2, 3, 7, 9]
     expected = model(source, Tokens.padded(torch.tensor([[1, 9, 7]])))[:, shortlist].log_softmax(dim=1)
-    narrow(model, shortlist)
-    torch.testing.assert_close(model(source, Tokens.padded(torch.tensor([[1, 5, 4]]))), expected)
+    torch.testing.assert_close(narrowed(model, shortlist)(source, Tokens.padded(torch.tensor([[1, 5, 4]]))), expected)
+    batch = Batch(source, Tokens.padded(torch.tensor([[1, 9, 7]])), torch.tensor([9, 7, 11]))  # 11 counts as UNK
+    torch.testing.assert_close(Objective(model, 0, shortlist=shortlist)(batch), -expected[range(3), [5, 4, 3]].sum())
 
 
-def test_english_is_written_with_no_chinese_piece_and_as_by_the_whole_model(joint, tmp_path):
+def test_english_is_written_with_no_chinese_piece(joint):
     translator = Translator(joint, beam=1)
     assert all(piece.lstrip("▁").isascii() for piece in translator.target_tokenizer.pieces())
-    whole = shutil.copytree(joint, tmp_path / "whole", copy_function=shutil.copyfile)
-    whole.chmod(0o755)
-    write_json(whole / "config.json", read_json(whole / "config.json") | {"shortlist": None})
-    translations = translator.translate_batch(ZH)
-    assert translations == Translator(whole, beam=1).translate_batch(ZH)
-    assert sum(map(str.__eq__, translations, EN)) > 30
+    assert sum(map(str.__eq__, translator.translate_batch(ZH), EN)) > 30
+    assert read_json(joint.parent / "manifest.json")["figures"]["valid_bleu"] > 80
     page = inspect_page(translator, inspect_sentence(translator, ZH[0]))
     assert f"each of the {translator.target_tokenizer.size} tokens" in page
 
@@ -59,6 +56,13 @@ def test_english_is_written_with_no_chinese_piece_and_as_by_the_whole_model(join
 def test_exports_keep_the_shortlist(joint, tmp_path, kind):
     export_model(joint, kind, False, tmp_path / kind)
     assert Translator(tmp_path / kind, beam=1).translate_batch(ZH) == Translator(joint, beam=1).translate_batch(ZH)
+
+
+def test_subword_dropouts_halves_are_on_the_shortlist(joint, tmp_path):
+    model = train(tmp_path, toy_pairs(900), "vocab.joint=true", "train.subword_dropout=0.3", "train.max_steps=2")
+    shortlist, halves = set(read_bundle(model).shortlist), Translator(model).source_tokenizer.halves()
+    assert shortlist > set(read_bundle(joint).shortlist)
+    assert shortlist >= {half for index in shortlist for half in halves[index]}
 
 
 def test_fine_tuning_adds_to_the_parents_shortlist(joint, tmp_path):
