@@ -4,6 +4,9 @@ import ctypes
 import platform
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
+# glibc reads these only as a process starts. Huge pages save most page faults. Its caches of small blocks would keep
+# the large free ones between them from joining, and the heap would grow from update to update.
+TUNABLES_FOR_TENSORS = "glibc.malloc.hugetlb=1:glibc.malloc.tcache_count=0:glibc.malloc.mxfast=0"
 
 
 def keep_freed_memory() -> None:

@@ -15,6 +15,7 @@ from importlib import resources
 
 import psutil
 
+from hanying.pipeline.allocator import TUNABLES_FOR_TENSORS
 from hanying.pipeline.config.train import TrainConfig
 from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.job import Job
@@ -42,7 +43,8 @@ def launch_training(job: Job, superseded: Artifact | None) -> tuple[Artifact, bo
         environment.setdefault("OMP_NUM_THREADS", str(max(1, usable_cores() // processes)))
     if processes > 1 and sys.platform == "linux":
         environment.setdefault("GLOO_SOCKET_IFNAME", "lo")
-    environment.setdefault("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1")  # huge pages: a hundredth of the page faults
+    if not gpus:
+        environment.setdefault("GLIBC_TUNABLES", TUNABLES_FOR_TENSORS)
     launch = _Launch(_command(processes), environment)
     try:
         launch.relay_until_exit()
