@@ -39,6 +39,7 @@ EXPORTS = {
 }
 RIVALS = {
     "Hanying PyTorch": "Eole",
+    "Hanying PyTorch bf16": "Eole",
     "Hanying CTranslate2 float32": "Eole on CTranslate2 float32",
     "Hanying CTranslate2 int8": "Eole on CTranslate2 int8",
 }
@@ -65,7 +66,10 @@ def hanying_systems(bundle, work, only):
         if re.search(only, f"Hanying {name}"):
             folders[f"Hanying {name}"] = work / name
             export_model(bundle, kind, int8, work / name)
-    return {name: (sys.executable, "hanying", folder, [{}]) for name, folder in folders.items()}
+    systems = {name: (sys.executable, "hanying", folder, [{}]) for name, folder in folders.items()}
+    if NATIVE_BF16:
+        systems["Hanying PyTorch bf16"] = (sys.executable, "hanying", bundle, [{"bf16": True}])
+    return systems
 
 
 def peer_systems(model, work, batches):
@@ -150,8 +154,8 @@ def main():
                 results = {name: measure(system, work, **job) for name, system in systems.items()}
                 print_table(f"{title}, {len(sentences):,} sentences, beam {beam}", results, references)
         print()
-        for name, (_, kind, folder, _) in systems.items():
-            if kind == "hanying":
+        for name, (_, kind, folder, settings) in systems.items():
+            if kind == "hanying" and settings == [{}]:
                 print(f"{name}: cold start in {statistics.median(cold_start(folder) for _ in range(3)):.2f} s")
     print(f"A forward pass of the teaching shape on one sentence: {teaching_forward_ms():.1f} ms")
 

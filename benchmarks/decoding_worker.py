@@ -7,10 +7,10 @@ import time
 from pathlib import Path
 
 
-def load_hanying(model, beam, **_):
+def load_hanying(model, beam, **settings):
     from hanying import Translator
 
-    return Translator(model, beam=beam).translate_batch
+    return Translator(model, beam=beam, **settings).translate_batch
 
 
 def load_eole(model, beam, precision, batch, threads):

@@ -23,6 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--src", type=typed_text, metavar="TEXT", help="the text to translate (default: standard input)"
     )
     add_beam_option(parser)
+    parser.add_argument("--bf16", action="store_true", help="faster on a CPU that has bf16; some close calls change")
     parser.add_argument(
         "--n-best", type=int, metavar="N", help="for each line, print a JSON list of its N best translations and scores"
     )
@@ -30,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     with _no_garbage_collection():
-        translator = Translator(args.model, args.lang, args.beam)
+        translator = Translator(args.model, args.lang, args.beam, bf16=args.bf16)
     log.info("model: %s (%s, %s)", translator.folder, translator.bundle.lang, translator.engine.name)
     batches: Iterable[list[str]]
     if args.src is not None:

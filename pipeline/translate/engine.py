@@ -36,8 +36,10 @@ def export_format(folder: Path) -> str | None:
     return "ctranslate2" if (folder / CTRANSLATE2_WEIGHTS).exists() else None
 
 
-def load_engine(folder: Path) -> Engine:
+def load_engine(folder: Path, bf16: bool = False) -> Engine:
     bundle = read_bundle(folder)
+    if bf16 and export_format(folder):
+        raise HanyingError(f"{folder} is an export, which keeps the precision that it was made with. Leave out bf16.")
     with needs_libraries(f"Translating with {folder}"):
         match export_format(folder):
             case "onnx":
@@ -51,7 +53,7 @@ def load_engine(folder: Path) -> Engine:
             case _:
                 from hanying.pipeline.translate.torch_engine import TorchEngine
 
-                return TorchEngine(folder)
+                return TorchEngine(folder, bf16)
 
 
 @contextmanager

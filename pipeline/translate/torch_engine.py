@@ -19,11 +19,12 @@ WIDTH_WORTH_THREADS = 512
 class TorchEngine:
     name = "PyTorch"
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, bf16: bool) -> None:
         self.device = "cuda" if torch.cuda.is_available() else "cpu"
         self.model = load_transformer(folder).to(self.device)
         self.workers = cpu_workers() if self.device == "cpu" else 1
-        self.streamlined = streamlined(self.model)
+        bf16 = bf16 and torch.cpu._is_avx512_bf16_supported()  # elsewhere it would only be slower
+        self.streamlined = streamlined(self.model, torch.bfloat16 if bf16 else torch.float32)
 
     def search(self, sources: list[list[int]], search: Search) -> list[list[Hypothesis]]:
         shape = self.model.shape

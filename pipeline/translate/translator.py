@@ -43,13 +43,18 @@ class Translator:
     """Translates with one model: a name, an id, a bundle folder or an export folder. Threads may share it."""
 
     def __init__(
-        self, model: str | os.PathLike[str] | None = None, lang: Direction | None = None, beam: int = 5
+        self,
+        model: str | os.PathLike[str] | None = None,
+        lang: Direction | None = None,
+        beam: int = 5,
+        *,
+        bf16: bool = False,
     ) -> None:
         self.beam = _within_limit(beam, "The beam size")
         self.folder = find_model(model, lang)
         self.bundle = read_bundle(self.folder)
         self.source, self.target = source_and_target(self.bundle.lang)
-        self.engine = load_engine(self.folder)
+        self.engine = load_engine(self.folder, bf16)
         with needs_libraries(f"Translating with {self.folder}"):
             self.source_tokenizer, self.target_tokenizer = self.bundle.tokenizers(self.folder)
 

@@ -145,3 +145,13 @@ def test_a_truncated_model_is_a_message(models, tmp_path, engine, file):
     (folder / file).write_bytes((folder / file).read_bytes()[:5000])
     with pytest.raises(HanyingError, match="damaged"):
         Translator(folder)
+
+
+def test_bf16_is_right_where_the_model_is_sure_and_is_refused_for_an_export(models):
+    sources, references = map(list, zip(*toy_pairs(200), strict=True))
+    exact, rounded = (Translator(models(), bf16=bf16).n_best_batch(sources, 1) for bf16 in (False, True))
+    assert [best.text for (best,) in rounded] == [best.text for (best,) in exact]
+    assert [best.text for (best,) in rounded[:40]] == references[:40]
+    assert (rounded != exact) == torch.cpu._is_avx512_bf16_supported()  # the scores show the rounding
+    with pytest.raises(HanyingError, match="is an export"):
+        Translator(models("subwords", "ctranslate2"), bf16=True)
