@@ -4,6 +4,7 @@ import asyncio
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -65,11 +66,15 @@ class Batcher:
         while not self.jobs:
             self.arrived.clear()
             await self.arrived.wait()
-        clock, seen = asyncio.get_running_loop().time, 0
+        clock = asyncio.get_running_loop().time
         deadline = clock() + LONGEST_WAIT_SECONDS
-        while seen < len(self.jobs) < expected and clock() < deadline:
-            seen = len(self.jobs)
-            await asyncio.sleep(QUIET_SECONDS)
+        while len(self.jobs) < expected and clock() < deadline:
+            self.arrived.clear()
+            with suppress(TimeoutError):
+                async with asyncio.timeout(QUIET_SECONDS):
+                    await self.arrived.wait()
+            if not self.arrived.is_set():
+                break
 
     def _next_batch(self) -> list[tuple[Job, str]]:
         work = self.jobs[0].work
