@@ -55,7 +55,7 @@ def run_eole(name: str, recipe: EoleRecipe, pieces: dict[str, bytes], args: argp
 def run_tuned_eole(trained: Path, args: argparse.Namespace) -> None:
     """Eole's budget is in updates, so a brief run first finds how many fit the time."""
     ours, pieces = Recipe.from_json(read_json(trained / "recipe.json")), subword_models(trained / "model")
-    settings = {"padded_batch": round(ours.batch_tokens / 0.85), "learning_rate": args.eole_rate or ours.learning_rate}
+    settings = {"padded_batch": round(ours.batch_tokens / 0.85), "learning_rate": ours.learning_rate}
     probe = EoleRecipe.like(ours.shape, **settings, steps=60, validations=0, report_every=10)
     speed, batch = steady_tokens_per_second(train_eole("tuned", probe, pieces, args.data, args.lang)[0])
     steps = round(args.seconds * speed / batch)
@@ -79,7 +79,6 @@ def main() -> None:
         "--seconds", type=float, help="the time of Eole's recipe on this machine, if `eole` is left out"
     )
     parser.add_argument("--seeds", type=int, default=1, help="for the short runs")
-    parser.add_argument("--eole-rate", type=float, help="for `tuned-eole`, in place of Hanying's")
     parser.add_argument("--keep", action="store_true", help="reuse the models that earlier calls trained")
     add_data_options(parser)
     args = parser.parse_args()

@@ -48,8 +48,8 @@ def train(
     *,
     ranks: Ranks,
 ) -> Figures:
-    pairs, validation = Pairs.open(encode.path, "train", lang), Validation(encode.path, vocab.path, lang, ranks)
     source, target = (load_tokenizer(vocab.path, language) for language in source_and_target(lang))
+    pairs, validation = Pairs.open(encode.path, "train", lang), Validation(encode.path, target, lang, ranks)
     if ranks.is_main and not (out / RECIPE).exists():  # a resume keeps its choices, on whatever hardware
         situation = _situation(pairs, validation.pairs, source, target, encode, vocab, ranks)
         write_json(out / RECIPE, asdict(choose_recipe(model_config, config, situation)))

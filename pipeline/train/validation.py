@@ -15,16 +15,16 @@ from hanying.pipeline.shortlist import TargetSpelling, narrowed
 from hanying.pipeline.train.batches import Pairs
 from hanying.pipeline.train.learner import Objective
 from hanying.pipeline.train.ranks import Ranks
-from hanying.pipeline.vocab import load_tokenizer
+from hanying.pipeline.vocab import Tokenizer
 
 
 class Validation:
-    def __init__(self, encoded: Path, vocab: Path, lang: Direction, ranks: Ranks) -> None:
+    def __init__(self, encoded: Path, tokenizer: Tokenizer, lang: Direction, ranks: Ranks) -> None:
         self.ranks = ranks
         self.pairs = Pairs.open(encoded, "valid", lang)
         _, self.target = source_and_target(lang)
         self.references = read_json(encoded / VALID_TEXT)[self.target]
-        self.tokenizer = load_tokenizer(vocab, self.target)
+        self.tokenizer = tokenizer
 
     @torch.no_grad()
     def measure(self, model: Transformer, shortlist: list[int] | None) -> tuple[float, float]:
