@@ -16,6 +16,7 @@ import sys
 import tempfile
 import time
 import timeit
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import torch
@@ -37,6 +38,7 @@ EXPORTS = {
     "CTranslate2 float32": ("ctranslate2", False),
     "CTranslate2 int8": ("ctranslate2", True),
 }
+FIGURES = ("per_second", "latency_ms")
 RIVALS = {
     "Hanying PyTorch": "Eole",
     "Hanying PyTorch bf16": "Eole",
@@ -53,7 +55,7 @@ def parse_arguments():
     parser.add_argument("--sentences", type=int, default=1000, help="from the Tatoeba test set")
     parser.add_argument("--long-sentences", type=int, default=100, help="from NTREX")
     parser.add_argument("--singles", type=int, default=31, help="sentences to time one by one")
-    parser.add_argument("--repeats", type=int, default=2, help="the quickest counts")
+    parser.add_argument("--rounds", type=int, default=7, help="the median counts")
     parser.add_argument("--beams", type=int, nargs="+", default=[1, 5])
     parser.add_argument("--batches", type=int, nargs="+", default=[32, 64, 256], help="the peers' batch sizes to try")
     parser.add_argument("--only", default="", help="measure only the systems whose names match this pattern")
@@ -87,18 +89,50 @@ def peer_systems(model, work, batches):
     return systems
 
 
-def measure(system, work, **job):
+@contextmanager
+def worker(system, beam):
+    """A process that has loaded the system, as a function that sends it a job and returns its answer."""
     python, kind, model, settings = system
-    job_file, result_file = work / "job.json", work / "result.json"
-    job_file.write_text(json.dumps({"system": kind, "model": str(model), "settings": settings, **job}), "utf-8")
-    done = subprocess.run(
-        [python, HERE / "decoding_worker.py", job_file, result_file], capture_output=True, check=False
-    )
-    if done.returncode:
-        sys.exit(done.stderr.decode(errors="replace"))
-    results = json.loads(result_file.read_bytes())
-    best, setting = max(zip(results, settings, strict=True), key=lambda pair: pair[0]["per_second"])
-    return {**best, "latency_ms": min(result["latency_ms"] for result in results), "setting": setting}
+    command, pipe = [python, HERE / "decoding_worker.py"], subprocess.PIPE
+    with tempfile.TemporaryFile() as log, subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=log) as process:
+
+        def ask(**job):
+            process.stdin.write(json.dumps(job).encode() + b"\n")
+            process.stdin.flush()
+            if answer := process.stdout.readline():
+                return json.loads(answer)
+            log.seek(0)
+            sys.exit(log.read().decode(errors="replace"))
+
+        ask(system=kind, model=str(model), settings=settings, beam=beam)
+        yield ask
+
+
+def measure(systems, beam, rounds, **job):
+    """The systems take turns, so that a slow spell of the machine falls on them all."""
+    with ExitStack() as stack:
+        workers = [stack.enter_context(worker(system, beam)) for system in systems.values()]
+        by_round = [[ask(**job) for ask in workers] for _ in range(rounds)]
+    by_system = zip(systems.items(), zip(*by_round, strict=True), strict=True)
+    return {name: at_its_best(settings, results) for (name, (*_, settings)), results in by_system}
+
+
+def at_its_best(settings, by_round):
+    """Each round's figures, for the setting with the best median throughput and for that with the best latency."""
+    by_setting = list(zip(*by_round, strict=True))
+    speeds, latencies = ([[one[key] for one in rounds] for rounds in by_setting] for key in FIGURES)
+    best = speeds.index(max(speeds, key=statistics.median))
+    return {
+        "per_second": speeds[best],
+        "latency_ms": min(latencies, key=statistics.median),
+        "translations": by_setting[best][0]["translations"],
+        "setting": settings[best],
+    }
+
+
+def ratio(ours, theirs):
+    by_round = [one / other for one, other in zip(ours, theirs, strict=True)]
+    return f"{statistics.median(ours) / statistics.median(theirs):.2f}x ({min(by_round):.2f} to {max(by_round):.2f})"
 
 
 def print_table(title, results, references):
@@ -109,15 +143,16 @@ def print_table(title, results, references):
         texts = result["translations"]
         same = f"{statistics.mean(map(str.__eq__, texts, pytorch)):.1%}" if pytorch and "Hanying" in name else ""
         setting = ", ".join(f"{key} {value}" for key, value in result["setting"].items())
+        speed, latency = (statistics.median(result[key]) for key in FIGURES)
         print(
-            f"| {name} | {result['per_second']:,.1f} | {result['latency_ms']:.1f} | {len(' '.join(texts).split()):,} "
+            f"| {name} | {speed:,.1f} | {latency:.1f} | {len(' '.join(texts).split()):,} "
             f"| {bleu(texts, [references], 'en'):.2f} | {same} | {setting} |"
         )
     print()
     for ours, theirs in RIVALS.items():
         if ours in results and theirs in results:
-            speed, latency = (results[ours][key] / results[theirs][key] for key in ("per_second", "latency_ms"))
-            print(f"{ours}: {speed:.2f}x the throughput of {theirs}, and {latency:.2f}x its latency", flush=True)
+            speed, latency = (ratio(results[ours][key], results[theirs][key]) for key in FIGURES)
+            print(f"{ours}: {speed} the throughput of {theirs}, and {latency} its latency", flush=True)
 
 
 def cold_start(folder):
@@ -150,8 +185,7 @@ def main():
             sentences, references = (read_lines(args.data / file)[:count] for file in files)
             singles = args.singles if title != "NTREX" else 1 + args.singles // 4
             for beam in args.beams if count else ():
-                job = {"beam": beam, "sentences": sentences, "singles": singles, "repeats": args.repeats}
-                results = {name: measure(system, work, **job) for name, system in systems.items()}
+                results = measure(systems, beam, args.rounds, sentences=sentences, singles=singles)
                 print_table(f"{title}, {len(sentences):,} sentences, beam {beam}", results, references)
         print()
         for name, (_, kind, folder, settings) in systems.items():

@@ -1,6 +1,10 @@
-"""Times one system for decoding.py, in that system's own environment: a JSON job in, a JSON result out."""
+"""Times one system for decoding.py, in that system's own environment. Each line of JSON in gets one line out.
+
+The first line names the system and its settings. Each later one has sentences to time at every setting.
+"""
 
 import json
+import os
 import statistics
 import sys
 import time
@@ -18,7 +22,6 @@ def load_eole(model, beam, precision, batch, threads):
     from eole.config.run import PredictConfig
     from eole.inference_engine import InferenceEnginePY
 
-    torch.set_num_threads(threads)
     config = PredictConfig(
         model_path=model,
         src="unused",
@@ -30,7 +33,12 @@ def load_eole(model, beam, precision, batch, threads):
         seed=1,
     )
     engine = InferenceEnginePY(config)
-    return lambda texts: [best[0] for best in engine.infer_list(texts)[2]]
+
+    def translate(texts):
+        torch.set_num_threads(threads)
+        return [best[0] for best in engine.infer_list(texts)[2]]
+
+    return translate
 
 
 def load_ctranslate2(model, beam, precision, batch, workers, threads):
@@ -55,9 +63,9 @@ def timed(function, argument):
     return time.perf_counter() - started, result
 
 
-def measure(translate, sentences, singles, repeats):
+def measure(translate, sentences, singles):
     translate(sentences[:16])
-    seconds, translations = min(timed(translate, sentences) for _ in range(repeats))
+    seconds, translations = timed(translate, sentences)
     latencies = [timed(translate, [sentence])[0] for sentence in sentences[:singles]]
     return {
         "per_second": len(sentences) / seconds,
@@ -67,13 +75,14 @@ def measure(translate, sentences, singles, repeats):
 
 
 def main():
-    job = json.loads(Path(sys.argv[1]).read_bytes())
+    answers = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)  # the libraries' own output is no answer
+    job = json.loads(input())
     load = {"hanying": load_hanying, "eole": load_eole, "ctranslate2": load_ctranslate2}[job["system"]]
-    results = [
-        measure(load(job["model"], job["beam"], **setting), job["sentences"], job["singles"], job["repeats"])
-        for setting in job["settings"]
-    ]
-    Path(sys.argv[2]).write_text(json.dumps(results), encoding="utf-8")
+    loaded = [load(job["model"], job["beam"], **setting) for setting in job["settings"]]
+    print("null", file=answers, flush=True)
+    for line in sys.stdin:
+        print(json.dumps([measure(translate, **json.loads(line)) for translate in loaded]), file=answers, flush=True)
 
 
 if __name__ == "__main__":
