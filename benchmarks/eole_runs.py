@@ -8,14 +8,14 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 
 import sentencepiece
-import torch
 from built_corpus import WORK, Timing, timed
 from peers import peer_environment
 
 from hanying.model.shape import Shape
 from hanying.pipeline.languages import source_and_target
+from hanying.pipeline.processor import has_fast
 
-NATIVE_BF16 = torch.cpu._is_avx512_bf16_supported()  # bf16 is Eole's best setting only there
+NATIVE_BF16 = has_fast("bf16")  # bf16 is Eole's best setting only there
 
 
 @dataclass(frozen=True)

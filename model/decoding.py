@@ -7,7 +7,7 @@ import torch
 
 from hanying.model.attention import Memory
 from hanying.model.cache import KeyValueCache
-from hanying.model.search import Search, batches_by_length, search_batch, take_top
+from hanying.model.search import Search, batches_by_length, search_batch, source_lengths, take_top
 from hanying.model.shape import PAD
 from hanying.model.tokens import Tokens
 from hanying.model.transformer import Transformer
@@ -65,7 +65,7 @@ def translate_ids(model: Transformer, sources: list[list[int]], beam: int = 1) -
     max_length = model.shape.max_length
     sources = [ids[: max_length - 1] for ids in sources]
     results: list[list[int]] = [[] for _ in sources]
-    for indices in batches_by_length(sources, BATCH_TOKENS[device_of(model).type] // beam):
+    for indices in batches_by_length(source_lengths(sources), BATCH_TOKENS[device_of(model).type] // beam):
         found = search_batch(partial(CachedDecoder, model), [sources[i] for i in indices], Search(beam), max_length)
         for index, hypotheses in zip(indices, found, strict=True):
             results[index] = hypotheses[0].ids if hypotheses else []  # weights that are NaN find nothing

@@ -159,12 +159,20 @@ def search_batch(
     return method(start_decoder(padded), limits, search)
 
 
-def batches_by_length(sources: list[list[int]], tokens: int) -> list[list[int]]:
+def source_lengths(sources: list[list[int]]) -> list[int]:
+    return [len(ids) + 1 for ids in sources]  # with EOS
+
+
+def longest_first(lengths: list[int]) -> list[tuple[int, int]]:
+    """Each index and its length."""
+    return sorted(enumerate(lengths), key=lambda pair: -pair[1])
+
+
+def batches_by_length(lengths: list[int], tokens: int) -> list[list[int]]:
     """Indices of sources, longest first. A batch is full at `tokens`, or sooner if padding would double that."""
     batches: list[list[int]] = []
     room = rows = 0
-    for index in sorted(range(len(sources)), key=lambda index: -len(sources[index])):
-        length = len(sources[index]) + 1
+    for index, length in longest_first(lengths):
         if room <= 0 or rows <= 0:
             batches.append([])
             room, rows = tokens, 2 * tokens // length

@@ -28,13 +28,13 @@ class Tokens(NamedTuple):
     @classmethod
     def packed(cls, grid: Tensor) -> "Tokens":
         """From ids [B, L], one sentence a row, leaving the padding out."""
-        ids, positions, sentences, _ = cls.padded(grid)
-        cells = sentences.flatten().nonzero().flatten()
-        return (
-            cls(ids, positions, sentences, None)
-            if len(cells) == len(ids)
-            else cls(ids[cells], positions[cells], sentences, cells)
-        )
+        whole = cls.padded(grid)
+        cells = whole.sentences.flatten().nonzero().flatten()
+        return whole if len(cells) == len(whole.ids) else whole.only(cells)
+
+    def only(self, cells: Tensor) -> "Tokens":
+        """From a list that is the whole grid, the tokens in these cells."""
+        return Tokens(self.ids[cells], self.positions[cells], self.sentences, cells)
 
     def twice(self) -> "Tokens":
         """Each token followed by a twin, which stands in a second copy of the grid."""

@@ -69,9 +69,9 @@ class Transformer(nn.Module):
         `memory_mask` is [B, 1, 1, source length]. The caches hold only the past, so no causal mask is needed.
         `cells` lists the rows that are still in use, if not all are; only those are computed and returned.
         """
-        newest = Tokens(ids, positions, torch.ones_like(ids)[:, None], cells)
+        newest = Tokens(ids, positions, torch.ones_like(ids)[:, None], None)
         if cells is not None:
-            newest = newest._replace(ids=ids[cells], positions=positions[cells])
+            newest = newest.only(cells)
         x = self.target_embedding(newest)
         for layer, memory, cache in zip(self.decoder, memories, caches, strict=True):
             x = layer(x, newest, None, memory, memory_mask, cache)

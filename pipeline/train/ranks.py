@@ -9,6 +9,7 @@ from accelerate import Accelerator, DistributedDataParallelKwargs
 
 from hanying.pipeline.config.train import TrainConfig
 from hanying.pipeline.errors import HanyingError
+from hanying.pipeline.processor import has_fast
 
 T = TypeVar("T")
 
@@ -33,7 +34,7 @@ def choose_precision(config: TrainConfig, on_gpu: bool) -> str:
         return launcher_choice
     if on_gpu:
         return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
-    return "bf16" if torch.cpu._is_avx512_bf16_supported() else "float32"
+    return "bf16" if has_fast("bf16") else "float32"
 
 
 class Ranks:

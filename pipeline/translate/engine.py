@@ -10,7 +10,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Protocol
 
-from hanying.model.search import Hypothesis, Search, batches_by_length
+from hanying.model.search import Hypothesis, Search, batches_by_length, longest_first, source_lengths
 from hanying.pipeline.bundle import Bundle, read_bundle
 from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.store.provenance import usable_cores
@@ -18,12 +18,14 @@ from hanying.pipeline.store.provenance import usable_cores
 ONNX_ENCODER, ONNX_DECODER = "encoder.onnx", "decoder.onnx"
 CTRANSLATE2_WEIGHTS = "model.bin"
 FEWEST_TOKENS_TO_SHARE = 256
+WIDTH_WORTH_THREADS = 512
 
 
 class Engine(Protocol):
     """Safe to call from several threads at once."""
 
     name: str
+    device: str
 
     def search(self, sources: list[list[int]], search: Search) -> list[list[Hypothesis]]:
         """Each source's translations, best first. A source has no EOS, and leaves room for one."""
@@ -80,9 +82,21 @@ def cpu_workers() -> int:
 
 def plan_batches(sources: list[list[int]], beam: int, tokens: int, workers: int) -> list[list[int]]:
     """Batches of indices whose beams hold up to about `tokens` source tokens, and that the workers can share evenly."""
-    total = sum(len(ids) + 1 for ids in sources)
+    total = sum(lengths := source_lengths(sources))
     count = workers * math.ceil(beam * total / (tokens * workers))
-    return batches_by_length(sources, max(math.ceil(total / max(1, count)), FEWEST_TOKENS_TO_SHARE // beam))
+    return batches_by_length(lengths, max(math.ceil(total / max(1, count)), FEWEST_TOKENS_TO_SHARE // beam))
+
+
+def deal_batches(sources: list[list[int]], beam: int, tokens: int, workers: int) -> list[list[int]]:
+    """As `plan_batches`, for a decoder that pads nothing: each round's batches are alike, and so end together."""
+    total = sum(lengths := source_lengths(sources))
+    rounds: list[list[int]] = [[] for _ in range(math.ceil(beam * total / (tokens * workers)))]
+    dealt = 0
+    for index, length in longest_first(lengths):
+        rounds[dealt * len(rounds) // total].append(index)
+        dealt += length
+    hands = min(workers, math.ceil(beam * total / FEWEST_TOKENS_TO_SHARE))
+    return [indices[hand::hands] for indices in rounds for hand in range(min(hands, len(indices)))]
 
 
 def run_batches(

@@ -15,7 +15,7 @@ BATCH_TOKENS = 2048
 
 
 class OnnxEngine:
-    name = "ONNX Runtime"
+    name, device = "ONNX Runtime", "cpu"
 
     def __init__(self, folder: Path, shape: Shape) -> None:
         self.shape, self.workers = shape, cpu_workers()

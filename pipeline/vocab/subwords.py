@@ -22,7 +22,9 @@ class SubwordTokenizer:
         self.encodes_words_apart: bool = self.processor.normalize("a") == "▁a"  # a first word is spelled like any other
 
     def encode(self, texts: list[str]) -> list[list[int]]:
-        return self.processor.encode(texts, num_threads=-1 if len(texts) > TEXTS_WORTH_THREADS else 1) if texts else []
+        if len(texts) > TEXTS_WORTH_THREADS:
+            return self.processor.encode(texts, num_threads=-1)
+        return list(map(self.processor.encode, texts))  # given a list, it always starts a thread
 
     def decode(self, sentences: list[list[int]]) -> list[str]:
         # Byte pieces can spell a line break, or half a character.

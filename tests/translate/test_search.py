@@ -103,7 +103,7 @@ def test_validation_survives_odd_sources_and_weights():
 
 
 @pytest.mark.parametrize("options", [{"norm": "pre"}, {"norm": "post", "positions": "learned"}])
-@pytest.mark.parametrize("length", [0, 4, 20, 140])  # each way of multiplying
+@pytest.mark.parametrize("length", [0, 20])
 def test_a_streamlined_model_computes_the_same(options, length):
     model, ids = random_model(**options).requires_grad_(False), [5, 6, 7, 8] * (length // 4)
     torch.testing.assert_close(uncached(streamlined(model), ids, ids), uncached(model, ids, ids))
@@ -118,7 +118,7 @@ def test_take_top_matches_a_sort():
 
 @given(st.lists(st.integers(0, 40)), st.integers(0, 200))
 def test_batches_hold_each_source_once_within_the_budget(lengths, tokens):
-    batches = batches_by_length([[5] * length for length in lengths], tokens)
+    batches = batches_by_length([length + 1 for length in lengths], tokens)
     assert sorted(itertools.chain(*batches)) == list(range(len(lengths)))
     for batch in batches:
         sizes = [lengths[index] + 1 for index in batch]

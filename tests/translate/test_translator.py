@@ -8,6 +8,7 @@ import torch
 from hanying import Translator
 from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.export.stage import export_model
+from hanying.pipeline.processor import has_fast
 from hanying.pipeline.translate import translator as translator_module
 from support.models import always_preferring, make_bundle
 from support.toy import toy_pairs
@@ -152,6 +153,6 @@ def test_bf16_is_right_where_the_model_is_sure_and_is_refused_for_an_export(mode
     exact, rounded = (Translator(models(), bf16=bf16).n_best_batch(sources, 1) for bf16 in (False, True))
     assert [best.text for (best,) in rounded] == [best.text for (best,) in exact]
     assert [best.text for (best,) in rounded[:40]] == references[:40]
-    assert (rounded != exact) == torch.cpu._is_avx512_bf16_supported()  # the scores show the rounding
+    assert (rounded != exact) == has_fast("bf16")  # the scores show the rounding
     with pytest.raises(HanyingError, match="is an export"):
         Translator(models("subwords", "ctranslate2"), bf16=True)
