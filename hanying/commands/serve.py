@@ -1,7 +1,6 @@
 """`hanying serve`: a translation page and an HTTP API."""
 
 import argparse
-import gc
 import ipaddress
 import logging
 import socket
@@ -48,7 +47,6 @@ def run(args: argparse.Namespace) -> None:
         config = uvicorn.Config(
             app, log_level="warning", access_log=False, proxy_headers=False, ws="none", timeout_graceful_shutdown=10
         )
-        gc.freeze()  # else every full collection walks all of torch's objects, while requests wait
         with suppress(KeyboardInterrupt):
             uvicorn.Server(config).run([listener])
 

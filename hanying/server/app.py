@@ -83,7 +83,7 @@ async def languages(request: Request) -> list[schema.LanguageEntry]:
     for code in ("en", *CHINESE_CODES):
         language = language_of(code)
         others = list(CHINESE_CODES) if language == "en" else ["en"]
-        is_served = direction_into(language_of(others[0])) in _service(request).models.translators
+        is_served = direction_into(language_of(others[0])) in _service(request).models.by_direction
         entries.append(schema.LanguageEntry(code=code, name=LANGUAGE_NAMES[language], targets=others * is_served))
     return entries
 
@@ -100,16 +100,16 @@ async def attention(request: Request) -> dict[str, Any]:
 async def health(request: Request) -> schema.Health:
     """Which models are answering. This never waits behind translations."""
     service = _service(request)
-    ids: dict[str, str] = {lang: model_id(translator) for lang, translator in service.models.translators.items()}
+    ids: dict[str, str] = {lang: model_id(model) for lang, model in service.models.by_direction.items()}
     return schema.Health(status="ok", name=service.models.name, models=ids, waiting=service.batcher.requests)
 
 
 @routes.get("/", include_in_schema=False)
 async def page(request: Request) -> HTMLResponse:
     service = _service(request)
-    translators = service.models.translators
-    name = service.models.name or model_id(next(iter(translators.values())))
-    data = {"directions": list(translators), "attention": service.has_attention}
+    served = service.models.by_direction
+    name = service.models.name or model_id(next(iter(served.values())))
+    data = {"directions": list(served), "attention": service.has_attention}
     return HTMLResponse(render_page("translate.html", ["attention.js", "translate.js"], name=name, data=data))
 
 

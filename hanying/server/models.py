@@ -6,7 +6,8 @@ from pathlib import Path
 from hanying.pipeline.languages import DIRECTIONS, Direction
 from hanying.pipeline.store import Store
 from hanying.pipeline.store.names import all_promoted, default_name, locate_model, promoted
-from hanying.pipeline.translate.translator import Translator
+from hanying.pipeline.translate.translator import find_model
+from hanying.server.workers import Workers
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +24,7 @@ class ServedModels:
         is_name = any(name == model and a.path == folder.parent for (name, _), a in all_promoted(store).items())
         self.name = model if is_name else None
         first = self._load(folder, lang)
-        self.translators = {first.bundle.lang: first}
+        self.by_direction = {first.bundle.lang: first}
         self._last_problem = ""
         self.refresh()
 
@@ -34,22 +35,21 @@ class ServedModels:
         problems = []
         for direction in self.directions:
             try:
-                artifact, current = promoted(self.store, self.name, direction), self.translators.get(direction)
+                artifact, current = promoted(self.store, self.name, direction), self.by_direction.get(direction)
                 if artifact and (current is None or current.folder != artifact.path / "model"):
-                    self.translators = {**self.translators, direction: self._load(artifact.path / "model", direction)}
+                    self.by_direction = {**self.by_direction, direction: self._load(artifact.path / "model", direction)}
             except Exception as error:  # whatever is wrong with the store, the server goes on
                 problems.append(f"The promoted {direction} model is not being served: {error}")
         if (problem := " ".join(problems)) and problem != self._last_problem:
             log.warning("%s", problem)
         self._last_problem = problem
 
-    def _load(self, folder: Path, lang: Direction | None) -> Translator:
-        translator = Translator(folder, lang, self.beam)
-        translator.translate("你好。" if translator.source == "zh" else "Hello.")  # also loads what is loaded lazily
-        log.info("model: %s (%s)", folder, translator.bundle.lang)
-        return translator
+    def _load(self, folder: Path, lang: Direction | None) -> Workers:
+        model = Workers(find_model(folder, lang), self.beam)
+        log.info("model: %s (%s)", folder, model.bundle.lang)
+        return model
 
 
-def model_id(translator: Translator) -> str:
+def model_id(model: Workers) -> str:
     """The artifact's id, or the name of a folder outside the store. Clients are told no paths."""
-    return translator.folder.parent.name if translator.folder.name == "model" else translator.folder.name
+    return model.folder.parent.name if model.folder.name == "model" else model.folder.name

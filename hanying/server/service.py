@@ -14,12 +14,13 @@ from hanying.server.documents import Document
 from hanying.server.languages import detect, direction_into, language_of
 from hanying.server.models import ServedModels
 from hanying.server.schema import AttentionRequest, TranslateRequest
+from hanying.server.workers import Workers
 
 
 class Service:
     def __init__(self, models: ServedModels) -> None:
         self.models, self.batcher = models, Batcher()
-        self.has_attention = not any(export_format(translator.folder) for translator in models.translators.values())
+        self.has_attention = not any(export_format(model.folder) for model in models.by_direction.values())
 
     async def translate(self, request: TranslateRequest) -> dict[str, Any]:
         texts = [request.q] if isinstance(request.q, str) else request.q
@@ -49,18 +50,17 @@ class Service:
         target = language_of(request.target)
         if language_of(request.source) == target:
             raise HTTPException(400, "Invalid request: source and target are the same language")
-        # The batcher's thread is the only one that runs the model, so the hooks see this sentence alone.
-        work = partial(_attention_maps, self._translator(target), request.sentence)
-        return (await self.batcher.submit(work, [request.q]))[0]
+        task = partial(_attention_maps, index=request.sentence)
+        return (await self.batcher.submit(self._model(target), task, [request.q]))[0]
 
     async def _versions(self, documents: list[Document], target: Language, count: int) -> list[list[str]]:
         """Up to `count` translations of each document, best first."""
-        translator = self._translator(target)
+        model = self._model(target)
         passages = [passage for document in documents for passage in document.passages]
         if count == 1:
-            found = [[text] for text in await self.batcher.submit(translator.translate_batch, passages)]
+            found = [[text] for text in await self.batcher.submit(model, Translator.translate_batch, passages)]
         else:
-            ranked = await self.batcher.submit(partial(translator.n_best_batch, n=count), passages)
+            ranked = await self.batcher.submit(model, partial(Translator.n_best_batch, n=count), passages)
             found = [[candidate.text for candidate in candidates] for candidates in ranked]
         remaining = iter(found)
         return [
@@ -69,14 +69,14 @@ class Service:
             for document in documents
         ]
 
-    def _translator(self, target: Language) -> Translator:
-        translators, direction = self.models.translators, direction_into(target)
-        if direction not in translators:
-            raise HTTPException(400, f"This server has no {direction} model. It translates {', '.join(translators)}.")
-        return translators[direction]
+    def _model(self, target: Language) -> Workers:
+        served, direction = self.models.by_direction, direction_into(target)
+        if direction not in served:
+            raise HTTPException(400, f"This server has no {direction} model. It translates {', '.join(served)}.")
+        return served[direction]
 
 
-def _attention_maps(translator: Translator, index: int, texts: list[str]) -> list[dict[str, Any]]:
+def _attention_maps(translator: Translator, texts: list[str], index: int) -> list[dict[str, Any]]:
     from hanying.pipeline.pages.inspection import inspect_sentence, sentences_of  # needs torch
 
     def attention(text: str) -> dict[str, Any]:

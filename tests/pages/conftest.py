@@ -43,7 +43,7 @@ def serve():
         yield start
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def models(toy_run):
     return ServedModels(toy_run.store, None)
 

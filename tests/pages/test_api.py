@@ -123,17 +123,17 @@ def test_openapi_describes_the_routes_and_no_page_needs_a_cdn(client):
     assert client.get("/docs").status_code == client.get("/redoc").status_code == 404
 
 
-def hold_translation(models):
+def hold_translation(models, monkeypatch):
     """Makes the model wait for the returned event, and lists the batches that it is given."""
-    served, go_on, batches = models.translators["zh2en"], threading.Event(), []
-    translate_batch = served.translate_batch
+    served, go_on, batches = models.by_direction["zh2en"], threading.Event(), []
+    run = served.run
 
-    def held(texts):
+    def held(task, texts):
         batches.append(texts)
         assert go_on.wait(20)
-        return translate_batch(texts)
+        return run(task, texts)
 
-    served.translate_batch = held
+    monkeypatch.setattr(served, "run", held)
     return go_on, batches
 
 
@@ -143,11 +143,11 @@ def wait_for_requests(client, count):
         assert time.monotonic() < deadline
 
 
-def test_32_clients_share_batches_and_each_gets_its_own_answer(client, models, translator):
+def test_32_clients_share_batches_and_each_gets_its_own_answer(client, models, translator, monkeypatch):
     sentences = [zh for zh, _ in toy_pairs(32)]
     expected = translator.translate_batch(sentences)
     assert len(set(expected)) > 16
-    go_on, batches = hold_translation(models)
+    go_on, batches = hold_translation(models, monkeypatch)
     with ThreadPoolExecutor(32) as clients:
         answers = clients.map(lambda sentence: translated(client, sentence), sentences)
         wait_for_requests(client, 32)
@@ -159,7 +159,7 @@ def test_32_clients_share_batches_and_each_gets_its_own_answer(client, models, t
 @pytest.mark.parametrize(("limit", "value"), [("MAX_WAITING_REQUESTS", 2), ("MAX_WAITING_CHARACTERS", 20)])
 def test_overload_is_refused_while_the_model_is_busy(client, models, translator, monkeypatch, limit, value):
     monkeypatch.setattr(batching, limit, value)
-    go_on, _ = hold_translation(models)
+    go_on, _ = hold_translation(models, monkeypatch)
     with ThreadPoolExecutor(2) as clients:
         accepted = clients.map(lambda sentence: translated(client, sentence), [BOOKS, BOOKS])
         wait_for_requests(client, 2)

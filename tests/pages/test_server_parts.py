@@ -1,6 +1,9 @@
 """Batching, documents and language detection, each alone."""
 
 import asyncio
+import threading
+from operator import call
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -15,22 +18,23 @@ def upper(texts):
     return [text.upper() for text in texts]
 
 
-def submit_together(*requests):
+def submit_together(*requests, processes=1):
     """Each request's results or error, and the order in which they finished."""
 
     async def main():
         batcher, order = Batcher(), []
+        model = SimpleNamespace(count=processes, run=call)
         worker = asyncio.create_task(batcher.run())
 
         async def submit(index, work, texts):
-            results = await batcher.submit(work, texts)
+            results = await batcher.submit(model, work, texts)
             order.append(index)
             return results
 
         submitted = (submit(index, *request) for index, request in enumerate(requests))
         results = await asyncio.wait_for(asyncio.gather(*submitted, return_exceptions=True), 20)
         worker.cancel()
-        assert batcher.requests == batcher.characters == 0
+        assert batcher.requests == batcher.characters == len(batcher.jobs) == 0
         return results, order
 
     return asyncio.run(main())
@@ -41,6 +45,17 @@ def test_short_requests_overtake_a_long_one_whose_order_is_kept():
     results, order = submit_together((upper, long), (upper, ["a", "b"]), (list, ["c"]))
     assert results == [upper(long), ["A", "B"], ["c"]]
     assert order == [1, 2, 0]
+
+
+def test_a_request_is_shared_among_the_processes_and_keeps_its_order_whichever_ends_first():
+    second_ran = threading.Event()
+
+    def work(texts):
+        assert texts == ["c", "d"] or second_ran.wait(20)
+        threading.Timer(0.05, second_ran.set).start()
+        return upper(texts)
+
+    assert submit_together((work, ["a", "b", "c", "d"]), processes=2)[0] == [["A", "B", "C", "D"]]
 
 
 def test_work_that_fails_does_not_stop_the_rest():

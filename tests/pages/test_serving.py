@@ -43,7 +43,7 @@ def test_a_promotion_and_a_new_direction_are_picked_up(serve, toy_store, promote
     new, back = Translator(promote("new-1")).translate(BOOKS), Translator(promote("back-1", lang="en2zh"))
     assert new != old
 
-    deadline = time.monotonic() + 20
+    deadline = time.monotonic() + 60
     while client.get("/health").json()["models"] != {"zh2en": "new-1", "en2zh": "back-1"}:
         assert client.post("/translate", json=REQUEST).json()["translatedText"] in (old, new)
         assert time.monotonic() < deadline
@@ -60,7 +60,7 @@ def test_a_server_keeps_to_its_name_its_direction_and_its_id(toy_store, toy_mode
     def served():
         for models in servers:
             models.refresh()
-        return [list(map(model_id, models.translators.values())) for models in servers]
+        return [list(map(model_id, models.by_direction.values())) for models in servers]
 
     promote("other-1", name="other")
     set_default_name(toy_store, "other", "zh2en")
@@ -78,16 +78,17 @@ def test_a_damaged_promotion_or_a_deleted_store_leaves_the_old_model(toy_store, 
     assert caplog.text.count("is not being served") == 1
     shutil.rmtree(toy_store.root)
     models.refresh()
-    assert models.translators["zh2en"].translate(BOOKS) == translator.translate(BOOKS)
+    assert models.by_direction["zh2en"].run(Translator.translate_batch, [BOOKS]) == [translator.translate(BOOKS)]
 
 
-def test_the_command_serves_an_export_without_torch(toy_model, translator, tmp_path):
+def test_the_command_serves_an_export_without_torch(toy_model, translator, tmp_path, monkeypatch):
     pytest.importorskip("ctranslate2")
     export = tmp_path / "export"
     export.mkdir()
     export_model(toy_model, "ctranslate2", False, export)
-    program = "import sys; sys.modules['torch'] = None; from hanying.cli import main; main()"
-    command = [sys.executable, "-c", program, "serve", "--model", export, "--port", "0", "--allow-host", "mt.example"]
+    (tmp_path / "torch.py").write_text("raise ModuleNotFoundError(name='torch')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    command = [sys.executable, "-m", "hanying", "serve", "--model", export, "--port", "0", "--allow-host", "mt.example"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, encoding="utf-8") as server:
         try:
             log = server.stderr.readline() + server.stderr.readline()
