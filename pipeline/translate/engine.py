@@ -18,6 +18,7 @@ from hanying.pipeline.store.provenance import usable_cores
 ONNX_ENCODER, ONNX_DECODER = "encoder.onnx", "decoder.onnx"
 CTRANSLATE2_WEIGHTS = "model.bin"
 FEWEST_TOKENS_TO_SHARE = 256
+FEWEST_ROWS_TO_SHARE = 32  # for each thread; with fewer, they mostly wait for the interpreter's lock
 WIDTH_WORTH_THREADS = 512
 
 
@@ -90,12 +91,12 @@ def plan_batches(sources: list[list[int]], beam: int, tokens: int, workers: int)
 def deal_batches(sources: list[list[int]], beam: int, tokens: int, workers: int) -> list[list[int]]:
     """As `plan_batches`, for a decoder that pads nothing: each round's batches are alike, and so end together."""
     total = sum(lengths := source_lengths(sources))
-    rounds: list[list[int]] = [[] for _ in range(math.ceil(beam * total / (tokens * workers)))]
+    hands = max(1, min(workers, beam * len(sources) // FEWEST_ROWS_TO_SHARE))
+    rounds: list[list[int]] = [[] for _ in range(math.ceil(beam * total / (tokens * hands)))]
     dealt = 0
     for index, length in longest_first(lengths):
         rounds[dealt * len(rounds) // total].append(index)
         dealt += length
-    hands = min(workers, math.ceil(beam * total / FEWEST_TOKENS_TO_SHARE))
     return [indices[hand::hands] for indices in rounds for hand in range(min(hands, len(indices)))]
 
 

@@ -81,11 +81,11 @@ def test_dealt_batches_hold_each_source_once_within_the_budget(lengths, beam, to
     batches = deal_batches([[5] * length for length in lengths], beam, tokens, workers)
     assert sorted(itertools.chain(*batches)) == list(range(len(lengths))) and all(batches)
     for batch in batches:
-        assert sum(lengths[index] + 1 for index in batch) <= max(tokens, 256) / beam + 2 * 41
+        assert sum(lengths[index] + 1 for index in batch) <= tokens / beam + 2 * 41
 
 
 def test_workers_are_dealt_like_shares_and_a_little_work_is_not_shared():
     sources = [[5] * (6 + index % 7) for index in range(1000)]
     totals = [sum(len(sources[index]) + 1 for index in batch) for batch in deal_batches(sources, 1, 3000, 2)]
     assert len(totals) == 4 and max(totals) - min(totals) < 40
-    assert len(deal_batches(sources[:10], 1, 3000, 2)) == 1
+    assert len(deal_batches(sources[:60], 1, 3000, 2)) == 1
