@@ -55,7 +55,7 @@ def parse_arguments():
     parser.add_argument("--sentences", type=int, default=1000, help="from the Tatoeba test set")
     parser.add_argument("--long-sentences", type=int, default=100, help="from NTREX")
     parser.add_argument("--singles", type=int, default=31, help="sentences to time one by one")
-    parser.add_argument("--rounds", type=int, default=7, help="the median counts")
+    parser.add_argument("--rounds", type=int, default=5, help="the median counts")
     parser.add_argument("--beams", type=int, nargs="+", default=[1, 5])
     parser.add_argument("--batches", type=int, nargs="+", default=[32, 64, 256], help="the peers' batch sizes to try")
     parser.add_argument("--only", default="", help="measure only the systems whose names match this pattern")
@@ -90,9 +90,8 @@ def peer_systems(model, work, batches):
 
 
 @contextmanager
-def worker(system, beam):
-    """A process that has loaded the system, as a function that sends it a job and returns its answer."""
-    python, kind, model, settings = system
+def worker(python, kind, model, setting, beam):
+    """A function that sends a job to a process. Settings that shared one would evict each other's compiled kernels."""
     command, pipe = [python, HERE / "decoding_worker.py"], subprocess.PIPE
     with tempfile.TemporaryFile() as log, subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=log) as process:
 
@@ -104,15 +103,18 @@ def worker(system, beam):
             log.seek(0)
             sys.exit(log.read().decode(errors="replace"))
 
-        ask(system=kind, model=str(model), settings=settings, beam=beam)
+        ask(system=kind, model=str(model), setting=setting, beam=beam)
         yield ask
 
 
 def measure(systems, beam, rounds, **job):
     """The systems take turns, so that a slow spell of the machine falls on them all."""
     with ExitStack() as stack:
-        workers = [stack.enter_context(worker(system, beam)) for system in systems.values()]
-        by_round = [[ask(**job) for ask in workers] for _ in range(rounds)]
+        workers = [
+            [stack.enter_context(worker(*system, setting, beam)) for setting in settings]
+            for *system, settings in systems.values()
+        ]
+        by_round = [[[ask(**job) for ask in of_system] for of_system in workers] for _ in range(rounds)]
     by_system = zip(systems.items(), zip(*by_round, strict=True), strict=True)
     return {name: at_its_best(settings, results) for (name, (*_, settings)), results in by_system}
 

@@ -1,6 +1,6 @@
 """Times one system for decoding.py, in that system's own environment. Each line of JSON in gets one line out.
 
-The first line names the system and its settings. Each later one has sentences to time at every setting.
+The first line names the system and its setting. Each later one has sentences to time.
 """
 
 import json
@@ -22,6 +22,7 @@ def load_eole(model, beam, precision, batch, threads):
     from eole.config.run import PredictConfig
     from eole.inference_engine import InferenceEnginePY
 
+    torch.set_num_threads(threads)
     config = PredictConfig(
         model_path=model,
         src="unused",
@@ -33,12 +34,7 @@ def load_eole(model, beam, precision, batch, threads):
         seed=1,
     )
     engine = InferenceEnginePY(config)
-
-    def translate(texts):
-        torch.set_num_threads(threads)
-        return [best[0] for best in engine.infer_list(texts)[2]]
-
-    return translate
+    return lambda texts: [best[0] for best in engine.infer_list(texts)[2]]
 
 
 def load_ctranslate2(model, beam, precision, batch, workers, threads):
@@ -79,10 +75,10 @@ def main():
     os.dup2(2, 1)  # the libraries' own output is no answer
     job = json.loads(input())
     load = {"hanying": load_hanying, "eole": load_eole, "ctranslate2": load_ctranslate2}[job["system"]]
-    loaded = [load(job["model"], job["beam"], **setting) for setting in job["settings"]]
+    translate = load(job["model"], job["beam"], **job["setting"])
     print("null", file=answers, flush=True)
     for line in sys.stdin:
-        print(json.dumps([measure(translate, **json.loads(line)) for translate in loaded]), file=answers, flush=True)
+        print(json.dumps(measure(translate, **json.loads(line))), file=answers, flush=True)
 
 
 if __name__ == "__main__":
