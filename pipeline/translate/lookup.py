@@ -12,8 +12,8 @@ from torch import Tensor
 from hanying.model.shape import Shape
 from hanying.pipeline.translate.products import add_up_rows
 
-with warnings.catch_warnings(action="ignore"):  # torch says of a process's first CSR tensor that they are in beta
-    torch.zeros(1, 1).to_sparse_csr()
+with warnings.catch_warnings(action="ignore"):  # torch warns about a process's first CSR tensor, whatever it holds
+    torch.sparse_csr_tensor(torch.tensor([0, 1]), torch.tensor([0]), torch.ones(1), check_invariants=False)
 
 
 class Table:
