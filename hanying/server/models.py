@@ -1,6 +1,7 @@
 """The models that a server answers with, which follow the promotions of one name."""
 
 import logging
+import time
 from pathlib import Path
 
 from hanying.pipeline.languages import DIRECTIONS, Direction
@@ -10,6 +11,8 @@ from hanying.pipeline.translate.translator import find_model
 from hanying.server.workers import Workers
 
 log = logging.getLogger(__name__)
+
+SECONDS_BETWEEN_TRIES = 60  # of a model that does not load; each one starts a process
 
 
 class ServedModels:
@@ -26,6 +29,7 @@ class ServedModels:
         first = self._load(folder, lang)
         self.by_direction = {first.bundle.lang: first}
         self._last_problem = ""
+        self._next_try: dict[Path, float] = {}
         self.refresh()
 
     def refresh(self) -> None:
@@ -37,12 +41,18 @@ class ServedModels:
             try:
                 artifact, current = promoted(self.store, self.name, direction), self.by_direction.get(direction)
                 if artifact and (current is None or current.folder != artifact.path / "model"):
-                    self.by_direction = {**self.by_direction, direction: self._load(artifact.path / "model", direction)}
+                    self._switch_to(artifact.path / "model", direction)
             except Exception as error:  # whatever is wrong with the store, the server goes on
                 problems.append(f"The promoted {direction} model is not being served: {error}")
         if (problem := " ".join(problems)) and problem != self._last_problem:
             log.warning("%s", problem)
         self._last_problem = problem
+
+    def _switch_to(self, folder: Path, direction: Direction) -> None:
+        if time.monotonic() >= self._next_try.get(folder, 0):
+            self._next_try[folder] = time.monotonic() + SECONDS_BETWEEN_TRIES
+            self.by_direction = {**self.by_direction, direction: self._load(folder, direction)}
+            del self._next_try[folder]
 
     def _load(self, folder: Path, lang: Direction | None) -> Workers:
         model = Workers(find_model(folder, lang), self.beam)

@@ -11,14 +11,14 @@ from hanying.model.layers import FeedForward
 from hanying.pipeline.translate.products import Product, SparseProduct
 
 
-def streamlined(module: nn.Module, products: torch.dtype = torch.float32) -> Any:
+def streamlined(module: nn.Module, products: torch.dtype = torch.float32, follows_relu: bool = False) -> Any:
     """A stand-in for a module in eval mode, with the same methods and results, that has no hooks and cannot train.
 
-    On a CPU, its linear layers multiply in the type `products`.
+    On a CPU, its large products are made in the type `products`.
     """
     match module:
         case nn.Linear(bias=None) if module.weight.is_cpu and torch.backends.mkldnn.is_available():
-            return Product(module.weight.data, products)
+            return (SparseProduct if follows_relu else Product)(module.weight.data, products)
         case nn.LayerNorm():
             shape, weight, bias = module.normalized_shape, module.weight, module.bias
             return partial(torch.layer_norm, normalized_shape=shape, weight=weight, bias=bias, eps=module.eps)
@@ -32,9 +32,8 @@ def streamlined(module: nn.Module, products: torch.dtype = torch.float32) -> Any
     # As plain attributes, these are found without nn.Module's search for them.
     vars(stand_in).update(module.named_parameters(recurse=False))
     vars(stand_in).update(module.named_buffers(recurse=False))
-    vars(stand_in).update((name, streamlined(child, products)) for name, child in module.named_children())
-    if isinstance(module, FeedForward) and isinstance(stand_in.output, Product):
-        vars(stand_in).update(output=SparseProduct(module.output.weight.data, products))
+    for name, child in module.named_children():
+        vars(stand_in)[name] = streamlined(child, products, follows_relu=kind is FeedForward and name == "output")
     return stand_in
 
 

@@ -46,9 +46,8 @@ class TorchEngine:
         def search_one(batch: list[list[int]]) -> list[list[Hypothesis]]:
             decoder: Callable[[np.ndarray], Decoder] = partial(CachedDecoder, self.streamlined)
             if on_cpu and len(batch) > 1:  # one sentence has no padding, and little to reorder
-                decoder = partial(
-                    TableDecoder, self.streamlined, self.tables, self.screen if search.is_greedy else None
-                )
+                screen = self.screen if search.is_greedy else None
+                decoder = partial(TableDecoder, self.streamlined, self.tables, screen)
             with _using_threads(threads):
                 return search_batch(decoder, batch, search, shape.max_length)
 

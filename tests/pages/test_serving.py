@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import time
+from types import SimpleNamespace
 
 import httpx
 import pytest
@@ -79,6 +80,18 @@ def test_a_damaged_promotion_or_a_deleted_store_leaves_the_old_model(toy_store, 
     shutil.rmtree(toy_store.root)
     models.refresh()
     assert models.by_direction["zh2en"].run(Translator.translate_batch, [BOOKS]) == [translator.translate(BOOKS)]
+
+
+def test_a_model_that_did_not_load_is_tried_again_only_after_a_while(toy_store, promote, monkeypatch):
+    models, weights = ServedModels(toy_store, "toy"), promote("late-1") / WEIGHTS
+    moved = weights.rename(weights.with_name("elsewhere"))
+    models.refresh()
+    moved.rename(weights)
+    models.refresh()
+    assert model_id(models.by_direction["zh2en"]) != "late-1"
+    monkeypatch.setattr("hanying.server.models.time", SimpleNamespace(monotonic=lambda: time.monotonic() + 60))
+    models.refresh()
+    assert model_id(models.by_direction["zh2en"]) == "late-1"
 
 
 def test_the_command_serves_an_export_without_torch(toy_model, translator, tmp_path, monkeypatch):
