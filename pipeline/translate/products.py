@@ -1,5 +1,7 @@
 """x Wᵀ on a CPU, by whichever kernel is the quickest for x. N rows, I inputs, O outputs."""
 
+from functools import cached_property
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -15,10 +17,17 @@ class Product:
     """Stands in for a linear layer without a bias. Large products are made in the type `precision`."""
 
     def __init__(self, weight: Tensor, precision: torch.dtype) -> None:
-        (self.outputs, inputs), self.precision = weight.shape, precision
-        panels = F.pad(weight, (0, 0, 0, -self.outputs % PANEL)).view(-1, PANEL, inputs)
-        self.panels = panels.mT.contiguous().numpy()  # [O / PANEL, I, PANEL]
-        self.laid_out = torch.ops.mkldnn._reorder_linear_weight(weight.to(precision), USUAL_ROWS)
+        self.weight, self.outputs, self.precision = weight, len(weight), precision
+
+    # Each kernel's copy of W is made when it is first needed, which keeps a cold start short.
+    @cached_property
+    def panels(self) -> np.ndarray:
+        """[O / PANEL, I, PANEL]"""
+        return F.pad(self.weight, (0, 0, 0, -self.outputs % PANEL)).unflatten(0, (-1, PANEL)).mT.contiguous().numpy()
+
+    @cached_property
+    def laid_out(self) -> Tensor:
+        return torch.ops.mkldnn._reorder_linear_weight(self.weight.to(self.precision), USUAL_ROWS)
 
     def __call__(self, x: Tensor) -> Tensor:
         """[N, I] -> [N, O]"""
@@ -35,9 +44,9 @@ class Product:
 class SparseProduct(Product):
     """For what a ReLU has left, which in a trained model is often mostly zeros."""
 
-    def __init__(self, weight: Tensor, precision: torch.dtype) -> None:
-        super().__init__(weight, precision)
-        self.transposed = weight.T.contiguous()
+    @cached_property
+    def transposed(self) -> Tensor:
+        return self.weight.T.contiguous()
 
     def __call__(self, x: Tensor) -> Tensor:
         values, inputs = x.numpy(), x.shape[1]
