@@ -5,14 +5,12 @@ an unusual space starts with a space mark. So `U.S.`, `don't` and `我用 New Yo
 """
 
 import re
-import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import cache
-from typing import Any
 
 from hanying.model.shape import PAD, UNK
 from hanying.pipeline.languages import HAN, Language
+from hanying.pipeline.vocab.jieba_cutter import shared_cutter
 
 SPECIALS = ("<pad>", "<s>", "</s>", "<unk>")
 JOINER, SPACE = "￭", "▁"
@@ -29,18 +27,6 @@ def usually_spaced(left: str, right: str, language: Language) -> bool:
     if WIDE.match(left) or WIDE.match(right) or left in CLINGS_RIGHT or CLINGS_LEFT.match(right):
         return False
     return language == "en" or (left[-1].isalnum() and right[0].isalnum())
-
-
-@cache
-def _jieba() -> Any:
-    with warnings.catch_warnings(action="ignore"):  # its source has invalid escapes
-        import jieba
-
-    # Loading the dictionary directly is as quick as jieba's cache, which it would share through the temp folder.
-    tokenizer = jieba.Tokenizer()
-    tokenizer.FREQ, tokenizer.total = tokenizer.gen_pfdict(tokenizer.get_dict_file())
-    tokenizer.initialized = True
-    return tokenizer
 
 
 class Segmenter:
@@ -78,7 +64,7 @@ class Segmenter:
                 yield parts[index - 1][-1:].isspace(), part
                 continue
             for space, run in self.token_pattern.findall(part):
-                for word in _jieba().cut(run) if STARTS_WITH_HAN.match(run) else (run,):
+                for word in shared_cutter().cut(run) if STARTS_WITH_HAN.match(run) else (run,):
                     yield bool(space), word
                     space = ""
 

@@ -14,6 +14,7 @@ from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.run import run_pipeline
 from hanying.pipeline.train.batches import Pairs
 from hanying.pipeline.vocab import load_tokenizer
+from hanying.pipeline.vocab.jieba_cutter import Cutter
 from hanying.pipeline.vocab.words import Segmenter
 from support.commands import hanying
 from support.toy import toy_pairs, write_corpus
@@ -122,3 +123,16 @@ def test_the_stage_stores_the_ids_that_translation_would_give(build, tmp_path, s
             stored = Sentences.open(encoded.path, split, language)
             expected = load_tokenizer(vocab.path, language).encode(texts[language].to_list())
             assert [stored[index] for index in range(len(stored))] == expected
+
+
+def test_indexing_on_demand_cuts_as_jiebas_whole_dictionary_does():
+    cutter = Cutter()
+    whole = type(cutter.tokenizer)()
+    with whole.get_dict_file() as file:
+        whole.FREQ, whole.total = whole.gen_pfdict(file)
+    whole.initialized = True
+    for text in ("南京市长江大桥", "他来到了网易杭研大厦", "结婚的和尚未结婚的", "𠮷野家"):
+        assert list(cutter.cut(text)) == list(whole.cut(text))
+    assert len(cutter.tokenizer.FREQ) < len(whole.FREQ) / 10
+    cutter.cut("".join(cutter.unindexed))
+    assert (cutter.tokenizer.FREQ, cutter.tokenizer.total) == (whole.FREQ, whole.total)
