@@ -13,6 +13,7 @@ from torch import Tensor
 from hanying.model.search import batches_by_length, take_top
 from hanying.model.shape import PAD, Shape
 from hanying.model.tokens import Tokens
+from hanying.pipeline.encode.corpus import counting_up
 from hanying.pipeline.translate.lookup import Lookup, Table
 from hanying.pipeline.translate.products import rounded_up
 from hanying.pipeline.translate.screening import Screen
@@ -78,8 +79,7 @@ class TableDecoder:
 
     def _find_sources(self, rows: np.ndarray) -> Lookup:
         counts = self.lengths[rows]
-        ends = counts.cumsum()
-        return Lookup(self.memory, np.arange(ends[-1]) + (self.starts[rows] + counts - ends).repeat(counts), counts)
+        return Lookup(self.memory, self.starts[rows].repeat(counts) + counting_up(counts), counts)
 
 
 def _attend_to_past(x: Tensor, attention: Any, past: Lookup, layer: int) -> Tensor:
