@@ -44,7 +44,7 @@ def test_a_promotion_and_a_new_direction_are_picked_up(serve, toy_store, promote
     new, back = Translator(promote("new-1")).translate(BOOKS), Translator(promote("back-1", lang="en2zh"))
     assert new != old
 
-    deadline = time.monotonic() + 60
+    deadline = time.monotonic() + 20
     while client.get("/health").json()["models"] != {"zh2en": "new-1", "en2zh": "back-1"}:
         assert client.post("/translate", json=REQUEST).json()["translatedText"] in (old, new)
         assert time.monotonic() < deadline
@@ -71,7 +71,10 @@ def test_a_server_keeps_to_its_name_its_direction_and_its_id(toy_store, toy_mode
     assert served() == [["new-1", "back-1"], ["new-1"], [first]]
 
 
-def test_a_damaged_promotion_or_a_deleted_store_leaves_the_old_model(toy_store, promote, translator, caplog):
+def test_a_damaged_promotion_or_a_deleted_store_leaves_the_old_model(
+    toy_store, promote, translator, caplog, monkeypatch
+):
+    monkeypatch.setattr("hanying.server.models.SECONDS_BETWEEN_TRIES", 0)  # so that both looks below meet the damage
     models = ServedModels(toy_store, "toy")
     (promote("damaged-1") / WEIGHTS).write_bytes(b"half")
     models.refresh()

@@ -103,7 +103,7 @@ def test_validation_survives_odd_sources_and_weights():
 
 
 @pytest.mark.parametrize("options", [{"norm": "pre"}, {"norm": "post", "positions": "learned"}])
-@pytest.mark.parametrize("length", [0, 20])
+@pytest.mark.parametrize("length", [0, 4, 20, 140])
 def test_a_streamlined_model_computes_the_same(options, length):
     model, ids = random_model(**options).requires_grad_(False), [5, 6, 7, 8] * (length // 4)
     torch.testing.assert_close(uncached(streamlined(model), ids, ids), uncached(model, ids, ids))
