@@ -1,5 +1,5 @@
 # One image for the server, the deploy step and both workers. PyPI's torch brings its own CUDA libraries.
-FROM python:3.11-slim-bookworm
+FROM python:3.14-slim-trixie
 
 ENV PYTHONUNBUFFERED=1 PYTHONUTF8=1 PIP_NO_CACHE_DIR=1
 

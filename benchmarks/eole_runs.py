@@ -37,7 +37,7 @@ class EoleRecipe:
     report_every: int = 50
 
     @classmethod
-    def like(cls, shape: Shape, **settings: float) -> "EoleRecipe":
+    def like(cls, shape: Shape, **settings: float) -> EoleRecipe:
         """With the shape and dropout of a Hanying model, which has none inside attention."""
         shared = {field.name: getattr(shape, field.name) for field in fields(cls) if hasattr(shape, field.name)}
         return cls(**shared, attention_dropout=0, **settings)

@@ -31,7 +31,7 @@ class Service:
     arguments: list[str]
     environment: dict[str, str]
     log_file: Path
-    process: "subprocess.Popen[bytes] | None" = field(default=None, init=False)
+    process: subprocess.Popen[bytes] | None = field(default=None, init=False)
 
     def start(self) -> None:
         self.log_file.parent.mkdir(parents=True, exist_ok=True)

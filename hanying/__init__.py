@@ -22,7 +22,7 @@ os.environ.update(
 )
 
 
-def __getattr__(name: str) -> "type[Translator]":
+def __getattr__(name: str) -> type[Translator]:
     if name != "Translator":
         raise AttributeError(f"module 'hanying' has no attribute {name!r}")
     from hanying.pipeline.translate.translator import Translator

@@ -30,10 +30,12 @@ COMMANDS = {
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="hanying", description="Train and use Chinese-English translation models.")
+    parser.suggest_on_error = True
     parser.add_argument("--version", action="version", version=f"hanying {__version__}")
     subparsers = parser.add_subparsers(metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():
         subparser = subparsers.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+        subparser.suggest_on_error = True
         if sys.argv[1:2] == [name]:
             command = import_module(f"hanying.commands.{name}")
             command.add_arguments(subparser)

@@ -113,7 +113,7 @@ def beam_search(decoder: Decoder, limits: np.ndarray, search: Search) -> list[li
         ending = ((ids == EOS) | at_limit) & (scores > finished.to_beat[alive])
         for index, rank in np.argwhere(ending[:, : search.beam]).tolist():
             tokens = [*history[rows[index, rank], 1:].tolist(), int(ids[index, rank])]
-            finished.add(alive[index], tokens, float(scores[index, rank]))
+            finished.add(int(alive[index]), tokens, float(scores[index, rank]))
 
         ranks = np.argsort(ids == EOS, axis=1, kind="stable")[:, : search.beam]  # the best K that are not EOS
         each = np.arange(len(alive))[:, None]

@@ -20,23 +20,23 @@ class Tokens(NamedTuple):
     cells: Tensor | None  # [T] each token's cell in the flattened grid; None if the list is the whole grid
 
     @classmethod
-    def padded(cls, grid: Tensor) -> "Tokens":
+    def padded(cls, grid: Tensor) -> Tokens:
         """From ids [B, L], one sentence a row. Padding stays in the list, so that no size depends on the data."""
         positions = torch.arange(grid.shape[1], device=grid.device).expand_as(grid)
         return cls(grid.flatten(), positions.flatten(), (grid != PAD).long(), None)
 
     @classmethod
-    def packed(cls, grid: Tensor) -> "Tokens":
+    def packed(cls, grid: Tensor) -> Tokens:
         """From ids [B, L], one sentence a row, leaving the padding out."""
         whole = cls.padded(grid)
         cells = whole.sentences.flatten().nonzero().flatten()
         return whole if len(cells) == len(whole.ids) else whole.only(cells)
 
-    def only(self, cells: Tensor) -> "Tokens":
+    def only(self, cells: Tensor) -> Tokens:
         """From a list that is the whole grid, the tokens in these cells."""
         return Tokens(self.ids[cells], self.positions[cells], self.sentences, cells)
 
-    def twice(self) -> "Tokens":
+    def twice(self) -> Tokens:
         """Each token followed by a twin, which stands in a second copy of the grid."""
         cells = torch.arange(len(self.ids), device=self.ids.device) if self.cells is None else self.cells
         twins = (self.ids, self.ids), (self.positions, self.positions), (cells, cells + self.sentences.numel())

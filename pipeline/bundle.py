@@ -47,7 +47,7 @@ def read_bundle(folder: Path) -> Bundle:
         raise HanyingError(f"{folder} is not a Hanying model: its {CONFIG} is missing or damaged.") from error
 
 
-def save_weights(model: "Transformer", folder: Path) -> None:
+def save_weights(model: Transformer, folder: Path) -> None:
     from safetensors.torch import save
 
     # named_parameters lists a tied table once.
@@ -55,7 +55,7 @@ def save_weights(model: "Transformer", folder: Path) -> None:
     (folder / WEIGHTS).write_bytes(save(weights))
 
 
-def load_weights(model: "Transformer", folder: Path) -> None:
+def load_weights(model: Transformer, folder: Path) -> None:
     from safetensors import SafetensorError
     from safetensors.torch import load
 
@@ -68,7 +68,7 @@ def load_weights(model: "Transformer", folder: Path) -> None:
         raise HanyingError(f"{folder / WEIGHTS} is missing, damaged or of another shape: {error}") from error
 
 
-def load_transformer(folder: Path) -> "Transformer":
+def load_transformer(folder: Path) -> Transformer:
     """The bundle's model, on the CPU, in float32 and ready to translate."""
     from hanying.model.transformer import Transformer
 

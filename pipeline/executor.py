@@ -10,7 +10,6 @@ from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
-from typing import TypeVar
 
 from hanying.pipeline.allocator import keep_freed_memory
 from hanying.pipeline.config.workers import WorkersConfig
@@ -20,8 +19,6 @@ from hanying.pipeline.store.provenance import usable_cores
 
 log = logging.getLogger(__name__)
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 DASK_PATIENCE_SECONDS = 30
 
@@ -30,7 +27,7 @@ def worker_count(workers: WorkersConfig) -> int:
     return workers.count or usable_cores()
 
 
-def map_shards(
+def map_shards[Item, Result](
     function: Callable[[Item], Result],
     items: Iterable[Item],
     workers: WorkersConfig,
@@ -57,9 +54,9 @@ def map_shards(
     return results
 
 
-def _on_this_machine(
+def _on_this_machine[Item, Result](
     function: Callable[[Item], Result], items: list[Item], count: int, processes: bool
-) -> Generator[Result, None, None]:
+) -> Generator[Result]:
     if count == 1:
         yield from map(function, items)
         return
@@ -92,7 +89,7 @@ def _start_worker() -> None:
     threading.Thread(target=end_with_parent, daemon=True).start()
 
 
-def _on_dask(function: Callable[[Item], Result], items: list[Item], address: str) -> Generator[Result, None, None]:
+def _on_dask[Item, Result](function: Callable[[Item], Result], items: list[Item], address: str) -> Generator[Result]:
     try:
         from distributed import Client, KilledWorker
     except ImportError as error:

@@ -94,7 +94,7 @@ def promote_by_hand(store: Store, name: str, lang: Direction, model: Artifact) -
         return previous
 
 
-def _lock(store: Store, name: str, lang: Direction) -> "BaseFileLock":
+def _lock(store: Store, name: str, lang: Direction) -> BaseFileLock:
     return store.lock(f"promotion-{name}.{lang}")
 
 
@@ -132,7 +132,7 @@ def _contest(store: Store, config: Config, model: Artifact, current: Artifact, c
     return Decision(result["candidate_bleu"] >= result["baseline_bleu"], reason, current.id, len(pairs), result)
 
 
-def _unseen_validation_pairs(store: Store, clean: Artifact, models: list[Artifact]) -> "pl.DataFrame":
+def _unseen_validation_pairs(store: Store, clean: Artifact, models: list[Artifact]) -> pl.DataFrame:
     from hanying.pipeline.clean.overlap import seen_in_training
     from hanying.pipeline.pair_files import read_validation
 

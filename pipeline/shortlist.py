@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from hanying.model.transformer import Transformer
 
 
-def narrowed(model: "Transformer", shortlist: list[int] | None) -> "Transformer":
+def narrowed(model: Transformer, shortlist: list[int] | None) -> Transformer:
     """A model whose target id i stands for `shortlist[i]`. It shares its other weights with the one given."""
     from torch import nn
 

@@ -21,7 +21,7 @@ def add_config_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def config_from(args: argparse.Namespace) -> "Config":
+def config_from(args: argparse.Namespace) -> Config:
     from hanying.pipeline.config.load import load_config  # translating from an export must not need pydantic
 
     return load_config(args.config, args.corpus, args.valid, args.test, args.lang, args.set)

@@ -7,11 +7,9 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 from hanying.server.workers import MOST_PROCESSES, Task, Workers
-
-T = TypeVar("T")
 
 MAX_WAITING_REQUESTS = 512
 MAX_WAITING_CHARACTERS = 200_000
@@ -44,7 +42,7 @@ class Batcher:
         self.expected = 0  # requests in the next batch
         self.changed = asyncio.Event()
 
-    async def submit(self, model: Workers, task: Task[Sequence[T]], texts: list[str]) -> list[T]:
+    async def submit[T](self, model: Workers, task: Task[Sequence[T]], texts: list[str]) -> list[T]:
         """The results of `task`, one for each text."""
         if not texts:
             return []

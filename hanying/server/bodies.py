@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import AsyncGenerator, Iterable
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import parse_qsl
 
 from fastapi import HTTPException, Request
@@ -10,8 +10,6 @@ from pydantic import BaseModel, ValidationError
 from starlette.formparsers import MultiPartException, MultiPartParser
 
 from hanying.server.schema import MAX_CHARACTERS, MAX_TEXTS
-
-Fields = TypeVar("Fields", bound=BaseModel)
 
 MAX_BYTES = 1_000_000
 JSON, FORM, MULTIPART = "application/json", "application/x-www-form-urlencoded", "multipart/form-data"
@@ -27,7 +25,7 @@ def documented(schema: type[BaseModel]) -> dict[str, Any]:
     return {"requestBody": {"required": True, "content": content}}
 
 
-async def read_fields(request: Request, schema: type[Fields]) -> Fields:
+async def read_fields[Fields: BaseModel](request: Request, schema: type[Fields]) -> Fields:
     try:
         fields = await _parse(request)
         _check_size(fields.get("q"))
@@ -57,7 +55,7 @@ async def _parse(request: Request) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value is not None}
 
 
-async def _chunks(request: Request) -> AsyncGenerator[bytes, None]:
+async def _chunks(request: Request) -> AsyncGenerator[bytes]:
     """Stops as soon as the body is known to be too large, whether or not it declares its length."""
     if int(request.headers.get("content-length", 0)) > MAX_BYTES:
         raise BodyTooLargeError

@@ -13,7 +13,7 @@ from functools import cache, partial
 from multiprocessing.connection import Connection
 from pathlib import Path
 from queue import LifoQueue
-from typing import Any, TypeVar
+from typing import Any
 
 from hanying.pipeline.bundle import read_bundle
 from hanying.pipeline.errors import HanyingError
@@ -22,8 +22,7 @@ from hanying.pipeline.translate.translator import Translator
 
 log = logging.getLogger(__name__)
 
-T = TypeVar("T")
-Task = Callable[[Translator, list[str]], T]  # must be picklable
+type Task[T] = Callable[[Translator, list[str]], T]  # must be picklable
 
 MOST_PROCESSES = 4  # each holds the whole model
 
@@ -46,7 +45,7 @@ class Workers:
         for worker in workers:
             self.idle.put(worker)
 
-    def run(self, task: Task[T], texts: list[str]) -> T:
+    def run[T](self, task: Task[T], texts: list[str]) -> T:
         worker = self.idle.get()
         try:
             return worker.run(task, texts)
@@ -61,7 +60,7 @@ class Worker:
         self.arguments = folder, beam, threads
         self._start()
 
-    def run(self, task: Task[T], texts: list[str]) -> T:
+    def run[T](self, task: Task[T], texts: list[str]) -> T:
         try:
             return self._ask(task, texts)
         except WorkerDiedError as error:
@@ -76,7 +75,7 @@ class Worker:
             context.Process(target=_work, args=(theirs, *self.arguments), daemon=True).start()
         self.device = self._ask(_try_out, [])
 
-    def _ask(self, task: Task[T], texts: list[str]) -> T:
+    def _ask[T](self, task: Task[T], texts: list[str]) -> T:
         try:
             self.connection.send((task, texts))
             answer: Any = self.connection.recv()

@@ -30,7 +30,7 @@ class Tally:
     examples: list[dict[str, Any]] = field(default_factory=list)
 
     @classmethod
-    def of(cls, source: str, role: str, read: int, rejected: pl.DataFrame) -> "Tally":
+    def of(cls, source: str, role: str, read: int, rejected: pl.DataFrame) -> Tally:
         first = rejected.filter(pl.int_range(pl.len()).over("reason") < EXAMPLES_PER_RULE)
         examples = first.with_columns(pl.col(LANGUAGES).str.head(EXAMPLE_CHARACTERS)).to_dicts()
         return cls(source, role, read, Counter(dict(rejected["reason"].value_counts().iter_rows())), examples)

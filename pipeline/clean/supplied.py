@@ -22,7 +22,7 @@ class SuppliedSet:
     pairs: pl.DataFrame
 
     @classmethod
-    def read(cls, name: str, role: str, shards: list[Path]) -> "SuppliedSet":
+    def read(cls, name: str, role: str, shards: list[Path]) -> SuppliedSet:
         pairs = pl.concat((read_shard(path) for path in shards), how="diagonal")
         return cls(name, role, _without_nulls(pairs.drop("line", "problem")))
 

@@ -71,7 +71,7 @@ class Source(ReadOptions):
         return withhold_credentials(path)
 
     @model_validator(mode="after")
-    def _options_fit_the_kind(self) -> "Source":
+    def _options_fit_the_kind(self) -> Source:
         if self.revision and self.scheme not in ("hf", "opus"):
             raise ValueError("revision is for hf:// and opus:// sources")
         if self.split and self.scheme != "hf":

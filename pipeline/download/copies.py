@@ -64,7 +64,7 @@ def remembered(question: list[Any], ask: Callable[[], Any], store: Store, offlin
 def _record_in(folder: Path, sha256: str | None) -> dict[str, Any] | None:
     try:
         record = read_json(folder / "copy.json")
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     return record if (folder / record["sha256"]).exists() and sha256 in (None, record["sha256"]) else None
 

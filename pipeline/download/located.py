@@ -20,4 +20,4 @@ class Located:
     title: str
     origin: str  # free of credentials
     files: tuple[LocatedFile, ...]
-    held_out: dict[str, "Located"] = field(default_factory=dict)  # the splits that it brings along, by role
+    held_out: dict[str, Located] = field(default_factory=dict)  # the splits that it brings along, by role

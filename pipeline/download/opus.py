@@ -39,7 +39,7 @@ def _look_up(corpus: str, version: str) -> str:
             download_to(reply, f"{index}?{urlencode(query)}")
             try:
                 urls = [str(row["url"]) for row in read_json(reply)["corpora"]]
-            except (ValueError, KeyError, TypeError):
+            except ValueError, KeyError, TypeError:
                 raise DownloadError(f"{public_address(index)} did not answer with a list of corpora.") from None
         if url := next((url for url in urls if url.endswith(f"/{first}-{second}.txt.zip")), None):
             return url

@@ -30,7 +30,7 @@ class Sentences:
     offsets: np.ndarray
 
     @classmethod
-    def open(cls, folder: Path, split: str, language: Language) -> "Sentences":
+    def open(cls, folder: Path, split: str, language: Language) -> Sentences:
         files = (array_file(folder, split, language, kind) for kind in ("ids", "offsets"))
         return cls(*(np.asarray(np.load(file, mmap_mode="r")) for file in files))
 
@@ -49,7 +49,7 @@ class Sentences:
         """Counting each sentence's EOS."""
         return self.offsets[indices + 1] - self.offsets[indices] + 1
 
-    def take(self, indices: np.ndarray) -> "Sentences":
+    def take(self, indices: np.ndarray) -> Sentences:
         lengths = self.lengths(indices) - 1
         ids = self.ids[np.repeat(self.offsets[indices], lengths) + counting_up(lengths)]
         return Sentences(ids, np.append(0, lengths.cumsum()))

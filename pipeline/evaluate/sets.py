@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from itertools import batched
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +26,7 @@ class TranslatedSet:
     def score(self) -> dict[str, Any]:
         return score(self.translations, self.references, self.target)
 
-    def only(self, indices: list[int]) -> "TranslatedSet":
+    def only(self, indices: list[int]) -> TranslatedSet:
         columns = (self.sources, self.translations, *self.references)
         sources, translations, *references = ([column[index] for index in indices] for column in columns)
         return TranslatedSet(sources, translations, references, self.target)
@@ -48,9 +49,8 @@ def translate_set(translator: Translator, pairs: pl.DataFrame, name: str) -> Tra
     sources, target = pairs[translator.source].to_list(), translator.target
     order = sorted(range(len(sources)), key=lambda index: -len(sources[index]))  # like lengths batch well
     translations, done, total = [""] * len(sources), 0, sum(map(len, sources)) + 1
-    for start in range(0, len(order), PAIRS_AT_ONCE):
+    for indices in batched(order, PAIRS_AT_ONCE):
         report_progress(f"Translating {name}", done / total)
-        indices = order[start : start + PAIRS_AT_ONCE]
         lines = [sources[index].replace("\n", " ") for index in indices]
         for index, translation in zip(indices, translator.translate_batch(lines), strict=True):
             translations[index] = translation

@@ -23,7 +23,7 @@ DESCRIPTION = "export.json"
 LIBRARIES = {"onnx": ("torch", "onnx", "onnxscript", "onnxruntime"), "ctranslate2": ("torch", "ctranslate2")}
 
 
-def export(config: "ExportConfig", train: Artifact, out: Path) -> Figures:
+def export(config: ExportConfig, train: Artifact, out: Path) -> Figures:
     return {
         kind: export_model(train.path / "model", kind, config.int8 and kind == "ctranslate2", out / kind)
         for kind in dict.fromkeys(config.formats)

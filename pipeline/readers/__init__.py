@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 
-def read_pairs(paths: Sequence[str]) -> list[tuple[str, "pl.DataFrame"]]:
+def read_pairs(paths: Sequence[str]) -> list[tuple[str, pl.DataFrame]]:
     """The test sets at `paths` by name, as given: columns `zh`, `en` and any further references (`en.2`, ...)."""
     import polars as pl
 

@@ -22,7 +22,7 @@ class Side:
     segments: list[str] | None  # of a <seg> file
 
     @classmethod
-    def of(cls, document: Document, segments: list[str] | None = None) -> "Side":
+    def of(cls, document: Document, segments: list[str] | None = None) -> Side:
         sample = _sample(document, segments)
         chinese, named = share_in("zh", sample), FileName(document.name).language
         if not named and not any(map(str.strip, sample)):

@@ -1,8 +1,5 @@
-"""Zip, tar, gz, bz2 and xz, known by their first bytes. A member's name never becomes a path on disk."""
+"""Zip, tar, gz, bz2, xz and zst, known by their first bytes. A member's name never becomes a path on disk."""
 
-import bz2
-import gzip
-import lzma
 import re
 import shutil
 import tarfile
@@ -12,6 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import IO, Any
 
@@ -19,7 +17,7 @@ from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.readers.document import DamagedError, Document, opener_of
 from hanying.pipeline.readers.names import ARCHIVES, FileName, may_hold_pairs
 
-DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {rb"\x1f\x8b": gzip.open, rb"BZh\d": bz2.open, rb"\xfd7zXZ": lzma.open}
+DECOMPRESSORS = {rb"\x1f\x8b": "gzip", rb"BZh\d": "bz2", rb"\xfd7zXZ": "lzma", rb"\x28\xb5\x2f\xfd": "compression.zstd"}
 MOST_LAYERS = 5
 MOST_MEMBERS = 100_000
 MOST_EXPANSION = 200  # text shrinks about 4 times
@@ -41,8 +39,8 @@ class Unpacker:
         if layer > MOST_LAYERS:
             raise HanyingError(f"{document} lies more than {MOST_LAYERS} archives deep. Unpack it first.")
         head = document.head
-        if decompress := next((opener for magic, opener in DECOMPRESSORS.items() if re.match(magic, head)), None):
-            inner = [replace(document, opener=partial(_decompressed, document, decompress))]
+        if module := next((module for magic, module in DECOMPRESSORS.items() if re.match(magic, head)), None):
+            inner = [replace(document, opener=partial(_decompressed, document, module))]
         elif head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
             inner = self._zip_members(document)
         elif head[257:262] == b"ustar":
@@ -100,8 +98,8 @@ def _member(archive: Document, name: str, opener: Callable[[], Any]) -> Document
 
 
 @contextmanager
-def _decompressed(document: Document, decompress: Callable[..., Any]) -> Iterator[IO[bytes]]:
-    with document.opener() as packed, decompress(packed) as stream:
+def _decompressed(document: Document, module: str) -> Iterator[IO[bytes]]:
+    with document.opener() as packed, import_module(module).open(packed) as stream:
         yield stream
 
 

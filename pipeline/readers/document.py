@@ -5,7 +5,7 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -16,6 +16,19 @@ from hanying.pipeline.readers.names import Standing
 
 if TYPE_CHECKING:
     from hanying.pipeline.config.data import ReadOptions
+
+DAMAGE: tuple[type[Exception], ...] = (
+    EOFError,
+    OSError,
+    zlib.error,
+    lzma.LZMAError,
+    zipfile.BadZipFile,
+    tarfile.TarError,
+)
+with suppress(ImportError):  # an optional part of Python
+    from compression.zstd import ZstdError
+
+    DAMAGE += (ZstdError,)
 
 HEAD_BYTES = 2**18
 CHUNK_BYTES = 2**22
@@ -40,7 +53,7 @@ class DamagedError(HanyingError):
 class Document:
     name: str  # a path, which for an archive's member starts with the archive's
     opener: Callable[[], AbstractContextManager[IO[bytes]]]
-    options: "ReadOptions | None" = None
+    options: ReadOptions | None = None
     standing: Standing = "named"
     most_bytes: int = MOST_BYTES
 
@@ -52,7 +65,7 @@ class Document:
         with self.opener() as stream:
             try:
                 yield stream
-            except (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError) as error:
+            except DAMAGE as error:
                 if getattr(error, "errno", None):  # the disk's fault, not the file's
                     raise
                 raise DamagedError(self.name, error) from error

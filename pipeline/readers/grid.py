@@ -2,14 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import chain
+from itertools import batched, chain
 
 import polars as pl
 
 from hanying.pipeline.languages import LANGUAGES
 from hanying.pipeline.readers.columns import SAMPLE_ROWS, Row, choose_columns, is_pair, script_of, stated_column
 from hanying.pipeline.readers.document import Document, NoPairsError
-from hanying.pipeline.readers.rows import Batches, groups_of, has_text
+from hanying.pipeline.readers.rows import BATCH_ROWS, Batches, has_text
 from hanying.pipeline.readers.tags import heads_text, language_named
 
 MOST_TITLE_ROWS = 20
@@ -21,7 +21,7 @@ IS_FILLED = has_text(CELLS.list.join(""))
 
 def grid_batches(rows: Iterable[tuple[int, Sequence[str]]]) -> Batches:
     """Numbered rows as batches with the columns `line` and `cells`."""
-    for group in groups_of(rows):
+    for group in batched(rows, BATCH_ROWS):
         width = max(len(cells) for _, cells in group) or 1
         # Polars builds lists from Python slowly, and columns quickly.
         columns = {str(n): [cells[n] if n < len(cells) else None for _, cells in group] for n in range(width)}

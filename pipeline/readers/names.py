@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 # Named by the user; found in a folder or an archive; or lying beside a named file as its other language.
 Standing = Literal["named", "found", "partner"]
 
-FORMATS: dict[str, "Format"] = {
+FORMATS: dict[str, Format] = {
     ".tsv": "tsv",
     ".tab": "tsv",
     ".csv": "csv",
@@ -36,8 +36,8 @@ FORMATS: dict[str, "Format"] = {
     ".sgm": "seg",
     ".sgml": "seg",
 }
-COMPRESSIONS = (".gz", ".bz2", ".xz")
-ARCHIVES = (".zip", ".tar", ".tgz", ".tbz2", ".txz")
+COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
+ARCHIVES = (".zip", ".tar", ".tgz", ".tbz2", ".txz", ".tzst")
 OTHER_OFFICE_FILES = (".xls", ".ods", ".numbers", ".et")  # never passed over in silence, though they cannot be read
 SUFFIXES = {*FORMATS, *COMPRESSIONS, *ARCHIVES, *OTHER_OFFICE_FILES, ".txt", ".text", ".xml"}
 
@@ -67,7 +67,7 @@ class FileName:
         return suffixes
 
     @property
-    def format(self) -> "Format | None":
+    def format(self) -> Format | None:
         return next(
             (FORMATS[suffix] for suffix in re.findall(r"\.\w+", self.suffixes)[::-1] if suffix in FORMATS), None
         )

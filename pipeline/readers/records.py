@@ -75,7 +75,7 @@ def _is_json_lines(document: Document) -> bool:
 def _parse(line: str) -> Any:
     try:
         return DECODER.decode(line.rstrip().removesuffix(","))
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
 
 

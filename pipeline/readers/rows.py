@@ -1,8 +1,8 @@
 """What every reader yields: batches with `line`, `zh`, `en`, any further references, and `problem`."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
-from typing import Any, TypeVar
+from itertools import batched
+from typing import Any
 
 import polars as pl
 
@@ -11,7 +11,6 @@ from hanying.pipeline.readers.document import Document
 from hanying.pipeline.readers.text import undecodable, utf8_blocks
 
 Batches = Iterator[pl.DataFrame]
-Item = TypeVar("Item")
 
 BATCH_ROWS = 5000
 
@@ -23,14 +22,8 @@ def column_name(language: Language, position: int) -> str:
 def in_batches(rows: Iterable[Sequence[Any]], texts: Sequence[str] = ("zh", "en")) -> Batches:
     """Each row holds its line number, a value for each of `texts`, and its problem."""
     schema = {"line": pl.Int64, **dict.fromkeys(texts, pl.String), "problem": pl.String}
-    for group in groups_of(rows):
+    for group in batched(rows, BATCH_ROWS):
         yield pl.DataFrame(dict(zip(schema, zip(*group, strict=True), strict=True)), schema=schema)
-
-
-def groups_of(items: Iterable[Item]) -> Iterator[list[Item]]:
-    iterator = iter(items)
-    while group := list(islice(iterator, BATCH_ROWS)):
-        yield group
 
 
 def has_text(text: pl.Expr) -> pl.Expr:

@@ -40,7 +40,7 @@ class Claim:
         write_json(self.store.root / "locks" / f"{self.label}.json", fields)
 
 
-def claims_lock(store: Store) -> "BaseFileLock":
+def claims_lock(store: Store) -> BaseFileLock:
     """Held for a moment by whoever reads or changes the claims."""
     return store.lock("claims")
 
@@ -75,7 +75,7 @@ def live_claims(store: Store) -> list[Claim]:
     return claims
 
 
-def is_held(lock: "BaseFileLock") -> bool:
+def is_held(lock: BaseFileLock) -> bool:
     try:
         with lock.acquire(blocking=False):
             return False

@@ -30,7 +30,7 @@ class Store:
     root: Path
 
     @classmethod
-    def default(cls) -> "Store":
+    def default(cls) -> Store:
         root = Path(os.environ.get("HANYING_ARTIFACTS") or "artifacts").expanduser().absolute()
         if re.search("[\udc80-\udcff]", str(root)):
             raise HanyingError(f"The path {root} {NOT_IN_THE_LOCALE}.")
@@ -60,7 +60,7 @@ class Store:
             raise HanyingError(f"{reference} could be any of {', '.join(sorted(match.id for match in matches))}.")
         return matches[0]
 
-    def lock(self, name: str) -> "BaseFileLock":
+    def lock(self, name: str) -> BaseFileLock:
         """A lock that the operating system frees when its process dies."""
         from filelock import FileLock  # slow to import, and readers never lock
 
@@ -68,7 +68,7 @@ class Store:
         folder.mkdir(parents=True, exist_ok=True)
         return FileLock(folder / f"{name}.lock")
 
-    def key_lock(self, stage: str, key: str) -> "BaseFileLock":
+    def key_lock(self, stage: str, key: str) -> BaseFileLock:
         return self.lock(f"{stage}-{key[:KEY_PREFIX]}")
 
     @contextmanager

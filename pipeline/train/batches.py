@@ -27,7 +27,7 @@ class Batch(NamedTuple):
     target: Tokens  # SOS, then each sentence
     labels: Tensor  # each sentence, then EOS: the target shifted by one
 
-    def to(self, device: torch.device) -> "Batch":
+    def to(self, device: torch.device) -> Batch:
         if device.type == "cpu":
             return self
         return torch.utils._pytree.tree_map_only(Tensor, lambda t: t.pin_memory().to(device, non_blocking=True), self)
@@ -39,13 +39,13 @@ class Pairs:
     target: Sentences
 
     @classmethod
-    def open(cls, encoded: Path, split: str, lang: Direction) -> "Pairs":
+    def open(cls, encoded: Path, split: str, lang: Direction) -> Pairs:
         return cls(*(Sentences.open(encoded, split, language) for language in source_and_target(lang)))
 
     def __len__(self) -> int:
         return len(self.source)
 
-    def take(self, indices: np.ndarray) -> "Pairs":
+    def take(self, indices: np.ndarray) -> Pairs:
         return Pairs(self.source.take(indices), self.target.take(indices))
 
     def draws(self, tokens: int, seed: int, seen: int) -> Iterator[np.ndarray]:

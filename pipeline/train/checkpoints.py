@@ -47,7 +47,7 @@ def newest_sound_checkpoint(folder: Path) -> str | None:
         try:
             if read_json(checkpoint / STATE)["sha256"] == digest_file(checkpoint / TENSORS):
                 return checkpoint.name
-        except (FileNotFoundError, ValueError, KeyError):
+        except FileNotFoundError, ValueError, KeyError:
             pass
         log.warning("train: checkpoint %s is damaged; going back to the one before", checkpoint.name)
         shutil.rmtree(checkpoint)

@@ -37,7 +37,7 @@ class Handover:
         return {JOB_VARIABLE: json.dumps(fields)}
 
     @classmethod
-    def from_environment(cls) -> "Handover | None":
+    def from_environment(cls) -> Handover | None:
         if JOB_VARIABLE not in os.environ:
             return None
         fields = json.loads(os.environ[JOB_VARIABLE])

@@ -1,7 +1,7 @@
 """This process's place among the ranks: its device, its precision, and how it talks to the others."""
 
 import os
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 import torch.distributed as dist
@@ -10,8 +10,6 @@ from accelerate import Accelerator, DistributedDataParallelKwargs
 from hanying.pipeline.config.train import TrainConfig
 from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.processor import has_fast
-
-T = TypeVar("T")
 
 CPU_MICRO_BATCH_TOKENS = 2500
 GPU_MICRO_BATCH_TOKENS_PER_GIB = 600
@@ -57,7 +55,7 @@ class Ranks:
         torch.backends.cuda.enable_cudnn_sdp(False)  # it plans anew for each shape, and nearly every batch is a new one
         self.micro_batch_tokens = config.micro_batch_tokens or self._tokens_that_fit()
         # Decisions travel between CPUs, so that agreeing on one never waits for a GPU.
-        self._control = dist.new_group(backend="gloo") if self.count > 1 else None
+        self._control: Any = dist.new_group(backend="gloo") if self.count > 1 else None
 
     @property
     def is_main(self) -> bool:
@@ -76,14 +74,14 @@ class Ranks:
             return CPU_MICRO_BATCH_TOKENS
         return int(torch.cuda.get_device_properties(self.device).total_memory / 2**30 * GPU_MICRO_BATCH_TOKENS_PER_GIB)
 
-    def gather(self, value: T) -> list[T]:
+    def gather[T](self, value: T) -> list[T]:
         """Every rank's value, on every rank."""
         values: list[Any] = [value] * self.count
         if self.count > 1:
             dist.all_gather_object(values, value, group=self._control)
         return values
 
-    def from_main(self, value: T) -> T:
+    def from_main[T](self, value: T) -> T:
         return self.gather(value)[0]
 
     def largest(self, *numbers: float) -> list[float]:

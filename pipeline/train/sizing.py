@@ -5,13 +5,11 @@ Nothing here is timed, so the same config on the same kind of machine always get
 
 import math
 from dataclasses import asdict, dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
 from hanying.model.shape import Shape
 from hanying.pipeline.config.model import ModelConfig
 from hanying.pipeline.config.train import TrainConfig
-
-T = TypeVar("T")
 
 LARGE_CORPUS_TOKENS = 1e7  # from here on, a model has little chance to learn its corpus by heart
 
@@ -66,7 +64,7 @@ class Recipe:
     max_minutes: float | None
 
     @classmethod
-    def from_json(cls, fields: dict[str, Any]) -> "Recipe":
+    def from_json(cls, fields: dict[str, Any]) -> Recipe:
         return replace(cls(**fields), shape=Shape(**fields["shape"]))
 
     def choices(self, model: ModelConfig, train: TrainConfig) -> dict[str, Any]:
@@ -115,7 +113,7 @@ def choose_recipe(model: ModelConfig, train: TrainConfig, situation: Situation) 
     )
 
 
-def _given(setting: T | str, choice: T) -> T:
+def _given[T](setting: T | str, choice: T) -> T:
     return choice if isinstance(setting, str) else setting
 
 

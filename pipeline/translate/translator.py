@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property, partial
-from itertools import islice
+from itertools import batched, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -67,8 +67,7 @@ class Translator:
 
     def stream(self, texts: Iterable[str]) -> Iterator[str]:
         """Translations in order, of any number of texts, such as an open file's lines; they have no final line end."""
-        remaining = iter(_not_one_text(texts))
-        while chunk := list(islice(remaining, TEXTS_AT_ONCE)):
+        for chunk in batched(_not_one_text(texts), TEXTS_AT_ONCE):
             yield from self.translate_batch(text.removesuffix("\n") for text in chunk)
 
     def n_best(self, text: str, n: int = 5) -> list[Candidate]:

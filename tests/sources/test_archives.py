@@ -1,6 +1,7 @@
 import bz2
 import gzip
 import lzma
+from compression import zstd
 
 import pytest
 
@@ -28,6 +29,8 @@ PACKED = {
     "a.tsv.gz": gzip.compress(TSV.encode()),
     "a.tsv.bz2": bz2.compress(TSV.encode()),
     "a.tsv.xz": lzma.compress(TSV.encode()),
+    "a.tsv.zst": zstd.compress(TSV.encode()),
+    "a.tar.zst": tarred(WITH_CLUTTER, "zst"),
     "nested.zip": zipped({"a.zh.gz": gzip.compress(CHINESE.encode()), "a.en.gz": gzip.compress(ENGLISH.encode())}),
 }
 
