@@ -20,8 +20,8 @@ import polars as pl
 from built_corpus import DATA, WORK, built_corpus, timed
 from serving import running_server
 
-from hanying.pipeline.files import read_json, write_json
-from hanying.pipeline.readers.text import read_lines
+from hanying.pipeline.sources.readers.text import read_lines
+from hanying.pipeline.system.files import read_json, write_json
 from hanying.pipeline.translate.translator import find_model
 
 FIXTURE = Path(__file__).resolve().parents[1] / "tests" / "fixtures" / "format-1"

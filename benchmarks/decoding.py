@@ -26,10 +26,10 @@ from peers import peer_environment
 from hanying.model.shape import Shape
 from hanying.model.tokens import Tokens
 from hanying.model.transformer import Transformer
-from hanying.pipeline.export.stage import export_model
-from hanying.pipeline.readers.text import read_lines
-from hanying.pipeline.scoring import bleu
-from hanying.pipeline.translate.engine import cpu_workers
+from hanying.pipeline.sources.readers.text import read_lines
+from hanying.pipeline.stages.export.stage import export_model
+from hanying.pipeline.text.scoring import bleu
+from hanying.pipeline.translate.engines.batches import cpu_workers
 from hanying.pipeline.translate.translator import find_model
 
 HERE = Path(__file__).resolve().parent

@@ -12,8 +12,8 @@ from built_corpus import WORK, Timing, timed
 from peers import peer_environment
 
 from hanying.model.shape import Shape
-from hanying.pipeline.languages import source_and_target
-from hanying.pipeline.processor import has_fast
+from hanying.pipeline.system.hardware import has_fast
+from hanying.pipeline.text.languages import source_and_target
 
 NATIVE_BF16 = has_fast("bf16")  # bf16 is Eole's best setting only there
 

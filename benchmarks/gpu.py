@@ -25,11 +25,11 @@ from hanying.model.initialisation import initialise
 from hanying.model.shape import EOS, PAD, SOS, Shape
 from hanying.model.transformer import Transformer
 from hanying.pipeline.config.train import TrainConfig
-from hanying.pipeline.encode.corpus import array_file
-from hanying.pipeline.train.batches import Pairs
-from hanying.pipeline.train.learner import Learner, Objective
-from hanying.pipeline.train.ranks import Ranks
-from hanying.pipeline.train.updates import updates
+from hanying.pipeline.stages.encode.corpus import array_file
+from hanying.pipeline.stages.train.batches import Pairs
+from hanying.pipeline.stages.train.learner import Learner, Objective
+from hanying.pipeline.stages.train.ranks import Ranks
+from hanying.pipeline.stages.train.updates import updates
 
 DECODED_LENGTH = 30
 

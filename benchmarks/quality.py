@@ -22,11 +22,11 @@ from eole_runs import (
 )
 from splits import add_data_options, run_hanying
 
-from hanying.pipeline.files import read_json
-from hanying.pipeline.languages import source_and_target
-from hanying.pipeline.readers.text import read_lines
-from hanying.pipeline.scoring import score
-from hanying.pipeline.train.sizing import Recipe
+from hanying.pipeline.sources.readers.text import read_lines
+from hanying.pipeline.stages.train.sizing import Recipe
+from hanying.pipeline.system.files import read_json
+from hanying.pipeline.text.languages import source_and_target
+from hanying.pipeline.text.scoring import score
 
 STORE = WORK / "quality"
 HANYING_RUNS = {"adam-short": ([], 1 / 8), "fast-short": (["fast"], 1 / 8), "adam": ([], 1), "fast": (["fast"], 1)}

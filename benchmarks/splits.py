@@ -10,7 +10,7 @@ from pathlib import Path
 import polars as pl
 from built_corpus import DATA, MANUAL, WORK, Timing, real_pairs, timed
 
-from hanying.pipeline.languages import DIRECTIONS, LANGUAGES
+from hanying.pipeline.text.languages import DIRECTIONS, LANGUAGES
 
 TATOEBA = DATA / "tatoeba" / "split"
 FEW_PAIRS = 5000

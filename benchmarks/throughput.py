@@ -14,10 +14,10 @@ from built_corpus import WORK
 from eole_runs import NATIVE_BF16, EoleRecipe, steady_tokens_per_second, subword_models, train_eole
 from splits import add_data_options, run_hanying
 
-from hanying.pipeline.bundle import read_bundle
-from hanying.pipeline.languages import source_and_target
+from hanying.pipeline.stages.train.sizing import flops_per_token
 from hanying.pipeline.store import Artifact
-from hanying.pipeline.train.sizing import flops_per_token
+from hanying.pipeline.text.languages import source_and_target
+from hanying.pipeline.translate.bundle import read_bundle
 
 HERE = Path(__file__).resolve().parent
 

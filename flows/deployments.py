@@ -19,8 +19,9 @@ from hanying.flows.environment import WORKER_ENVIRONMENT
 from hanying.flows.pipeline import pipeline
 from hanying.flows.reporting import TAG
 from hanying.flows.setup import Setup
-from hanying.flows.stages import CACHED, STAGE_FLOWS, TRAIN_POOL_STAGES
+from hanying.flows.stages import CACHED, STAGE_FLOWS
 from hanying.pipeline.config import Config
+from hanying.pipeline.graph.declaration import STAGES
 
 DEAD_RUNS_AUTOMATION = "Hanying: crash runs whose worker died"
 SILENCE_OF_THE_DEAD = timedelta(minutes=5)
@@ -64,11 +65,8 @@ def describe_deployments(config: Config) -> str:
 
 
 def _placements(config: Config) -> list[tuple[Flow, str]]:
-    data, train = config.schedule.data_pool, config.schedule.train_pool
-    return [
-        (pipeline, data),
-        *((flow, train if name in TRAIN_POOL_STAGES else data) for name, flow in STAGE_FLOWS.items()),
-    ]
+    stages = [(flow, getattr(config.schedule, STAGES[name].pool)) for name, flow in STAGE_FLOWS.items()]
+    return [(pipeline, config.schedule.data_pool), *stages]
 
 
 def _timezone(config: Config) -> str:

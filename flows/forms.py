@@ -1,22 +1,21 @@
 """The typed fields of a stage's form in the UI, derived from the graph and the config's schema."""
 
 import json
-from collections.abc import Iterator
 from functools import reduce
 from operator import or_
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, Field, create_model, model_serializer
-from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
-from hanying.pipeline.config import Config
+from hanying.pipeline.config.mistakes import all_settings
 from hanying.pipeline.config.section import Section
 from hanying.pipeline.errors import HanyingError
-from hanying.pipeline.graph import Stage
+from hanying.pipeline.graph.declaration import Stage
 from hanying.pipeline.store import Artifact, Store
-from hanying.pipeline.store.lineage import find_version, lineage
+from hanying.pipeline.store.lineage import own_versions
+from hanying.pipeline.store.names import find_version
 
 
 class Form(BaseModel):
@@ -30,8 +29,9 @@ class Form(BaseModel):
 def settings_form(stage: Stage) -> type[Form]:
     """One blank field for each of the stage's plain settings, under its dotted name."""
     fields: dict[str, Any] = {}
-    for section in stage.sections:
-        for name, setting in _plain_settings(section, Config.model_fields[section]):
+    for name, setting in all_settings():
+        in_a_list = name.startswith("data.")
+        if name.partition(".")[0] in stage.sections and not in_a_list and not isinstance(setting.default, Section):
             kind: Any = _as_input(setting.annotation)
             fields[name] = (
                 Annotated[kind, *setting.metadata] if setting.metadata else kind,
@@ -43,8 +43,8 @@ def settings_form(stage: Stage) -> type[Form]:
 
 def inputs_form(stage: Stage) -> type[Form]:
     fields: dict[str, Any] = {
-        name: (str, Field("", title=name, description=f"The id of a {name} version, as `hanying list` shows it."))
-        for name in stage.reads
+        slot: (str, Field("", title=slot, description=f"The id of a {kind} version, as `hanying list` shows it."))
+        for slot, kind in stage.needs.items()
     }
     return create_model(f"{stage.name.title()}Inputs", __base__=Form, **fields)
 
@@ -53,31 +53,18 @@ def as_overrides(settings: Form) -> list[str]:
     return [f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in settings.filled_in().items()]
 
 
-def chosen_inputs(store: Store, inputs: Form) -> dict[str, Artifact]:
-    """The versions picked in the form, and those that they were built from."""
-    picked = {stage: find_version(store, reference.strip()) for stage, reference in inputs.filled_in().items()}
+def chosen_inputs(store: Store, needs: dict[str, str], inputs: Form) -> dict[str, Artifact]:
+    """The versions picked in the form, and those that they were built from, by stage."""
+    picked = {needs[slot]: find_version(store, reference.strip()) for slot, reference in inputs.filled_in().items()}
     for stage, version in picked.items():
         if version.stage != stage:
             raise HanyingError(f"The {stage} input needs a {stage} version, and {version.id} is from {version.stage}.")
-    chosen = {stage: source for version in picked.values() for stage, source in lineage(store, version).items()}
+    chosen = {stage: source for version in picked.values() for stage, source in own_versions(version).items()}
     chosen |= picked
     encode, vocab = chosen.get("encode"), chosen.get("vocab")
     if encode and vocab and encode.manifest.reads["vocab"] != vocab.digest("."):
         raise HanyingError(f"{encode.id} was encoded with another vocabulary. Leave one of the two inputs blank.")
     return chosen
-
-
-def _plain_settings(name: str, field: FieldInfo) -> Iterator[tuple[str, FieldInfo]]:
-    kind = field.annotation
-    if isinstance(kind, type) and issubclass(kind, Section):
-        for part, child in kind.model_fields.items():
-            yield from _plain_settings(f"{name}.{part}", child)
-    elif not _holds_sections(kind):
-        yield name, field
-
-
-def _holds_sections(kind: Any) -> bool:
-    return any(map(_holds_sections, get_args(kind))) or (isinstance(kind, type) and issubclass(kind, Section))
 
 
 def _as_input(kind: Any) -> Any:

@@ -7,11 +7,10 @@ from prefect import get_run_logger
 from prefect.artifacts import create_markdown_artifact, create_table_artifact
 
 from hanying.pipeline.config import Config
-from hanying.pipeline.files import digest_value
-from hanying.pipeline.progress import format_duration
-from hanying.pipeline.run import RunResult
+from hanying.pipeline.graph.run import RunResult
 from hanying.pipeline.store import Artifact
-from hanying.pipeline.train.curves import read_curves
+from hanying.pipeline.store.curves import read_curves
+from hanying.pipeline.system.files import digest_value
 
 MOST_POINTS = 16
 CHART_STYLE = '%%{init: {"xyChart": {"height": 300}, "themeVariables": {"xyChart": {"plotColorPalette": "#2563eb"}}}}%%'
@@ -19,14 +18,7 @@ CHART_STYLE = '%%{init: {"xyChart": {"height": 300}, "themeVariables": {"xyChart
 
 def show_run(config: Config, result: RunResult, stages: list[str]) -> None:
     """The whole run in one place, with the details of `stages`."""
-    rows = [
-        {
-            "stage": name,
-            "version": outcome.artifact.id,
-            "status": "cached" if outcome.cached else f"built in {format_duration(outcome.seconds)}",
-        }
-        for name, outcome in result.stages.items()
-    ]
+    rows = [{"stage": name, "version": one.artifact.id, "status": one.status} for name, one in result.stages.items()]
     _table(config, "stages", "What was built or cached", rows)
     if promotion := result.promotion:
         get_run_logger().info("promotion: %s", promotion.describe())

@@ -14,8 +14,8 @@ from hanying.flows.servers import any_server
 from hanying.flows.setup import Setup
 from hanying.flows.stages import run_as_flow
 from hanying.pipeline.errors import HanyingError
-from hanying.pipeline.graph import STAGES
-from hanying.pipeline.run import RunResult, run_pipeline
+from hanying.pipeline.graph.declaration import STAGES
+from hanying.pipeline.graph.run import RunResult, run_pipeline
 from hanying.pipeline.store import Store
 from hanying.pipeline.store.claims import NameBusyError, claim_name
 from hanying.pipeline.store.gc import collect_garbage

@@ -10,10 +10,12 @@ from typing import Any
 
 from prefect import get_run_logger, tags
 from prefect.artifacts import create_progress_artifact, update_progress_artifact
+from prefect.runtime import deployment as this_deployment
 from prefect.states import Failed, State
 
 from hanying.pipeline.errors import HanyingError
-from hanying.pipeline.progress import Progress, progress_of
+from hanying.pipeline.sources.fetching.web import unattended
+from hanying.pipeline.system.progress import Progress, progress_of
 
 TAG = "hanying"
 SECONDS_BETWEEN_BAR_UPDATES = 5
@@ -29,6 +31,7 @@ def reported(work: Callable[[], State], progress_bars: bool = True) -> State:
         logging.getLogger(name).addFilter(_is_no_traceback_of_a_mistake)
     relay = _Relay(_ProgressBars() if progress_bars else None)
     log.addHandler(relay)
+    unattended.set(this_deployment.id is not None)
     try:
         with tags(TAG):
             return work()

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict
 from hanying.pipeline.config import Config
 from hanying.pipeline.config.credentials import withhold_credentials
 from hanying.pipeline.config.load import RECIPES, load_config, locate_config
-from hanying.pipeline.fine_tuning import inherit_from_parent
+from hanying.pipeline.graph.fine_tuning import inherit_from_parent
 from hanying.pipeline.store import Store
 
 

@@ -1,11 +1,10 @@
 """One flow for each stage of the graph, and how a run chains them."""
 
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
-from prefect import Flow, flow, get_client, task
-from prefect.cache_policies import NO_CACHE
+from prefect import Flow, flow, get_client
 from prefect.deployments import run_deployment
 from prefect.runtime import deployment as this_deployment
 from prefect.states import Completed, State
@@ -14,19 +13,16 @@ from hanying.flows.forms import Form, as_overrides, chosen_inputs, inputs_form, 
 from hanying.flows.panels import show_run, show_stage
 from hanying.flows.reporting import reported
 from hanying.flows.setup import Setup
-from hanying.pipeline.config import Config
-from hanying.pipeline.download.web import DownloadError
+from hanying.pipeline.config.export import ExportConfig
 from hanying.pipeline.errors import HanyingError
-from hanying.pipeline.graph import STAGES, Stage
-from hanying.pipeline.job import Job, Outcome
-from hanying.pipeline.run import describe_outcome, run_here, run_pipeline
+from hanying.pipeline.graph.declaration import STAGES, Stage
+from hanying.pipeline.graph.fine_tuning import referenced_models
+from hanying.pipeline.graph.job import Job, Outcome
+from hanying.pipeline.graph.run import run_here, run_pipeline
 from hanying.pipeline.store.claims import claim_name
-from hanying.pipeline.store.folders import ID_PATTERN
 
 log = logging.getLogger(__name__)
 
-TRAIN_POOL_STAGES = list(STAGES)[list(STAGES).index("train") :]
-SECONDS_BEFORE_FETCHING_AGAIN = [5.0, 60.0, 300.0]
 CACHED = "Cached"
 
 
@@ -36,18 +32,17 @@ def run_as_flow(setup: Setup, job: Job, force: bool) -> Outcome:
     So a run never waits for a slot in its own pool, and nothing in the training pool waits for the data pool.
     """
     stage_flow = STAGE_FLOWS[job.stage.name]
-    inputs = {stage: job.inputs[stage].id for stage in job.stage.reads}
+    inputs = {slot: job.inputs[slot].id for slot in job.stage.needs}
     parameters = {"setup": setup.frozen_as(job.config).model_dump(), "inputs": inputs, "force": force}
     deployment = f"{stage_flow.name}/{this_deployment.name}"
-    if job.stage.name not in TRAIN_POOL_STAGES or not _in_another_pool(deployment) or (job.current() and not force):
+    if job.stage.pool == "data_pool" or not _in_another_pool(deployment) or (job.current() and not force):
         return stage_flow.with_options(flow_run_name=job.stage.name)(**parameters, return_state=True).result()
     log.info("%s: waiting for a worker to run %s", job.stage.name, deployment)
     child: Any = run_deployment(deployment, parameters=parameters, flow_run_name=job.stage.name, poll_interval=2)
     state = child.state
-    if not state.is_completed():  # run_deployment does not raise
+    if not state.is_completed() or not (artifact := job.current()):  # run_deployment does not raise
         raise HanyingError(f"{job.stage.name} ended as {state.name}: {state.message}")
     log.info("%s", state.message)
-    artifact = job.store.find(ID_PATTERN.findall(state.message)[0])
     return Outcome(artifact, state.name == CACHED, child.total_run_time.total_seconds())
 
 
@@ -59,36 +54,13 @@ def _in_another_pool(deployment: str) -> bool:
     return own.work_pool_name != other.work_pool_name
 
 
-def _build(job: Job, force: bool) -> Outcome:
-    if job.stage.name == "download":
-        _fetch(lambda: job.key)
-    return run_here(job, force)
-
-
-def _worth_retrying(_task: Any, _run: Any, state: State) -> bool:
-    """Not by hand, where someone is waiting for the message."""
-    return isinstance(state.data, DownloadError) and state.data.may_pass and this_deployment.id is not None
-
-
-@task(
-    name="fetch",
-    retries=len(SECONDS_BEFORE_FETCHING_AGAIN),
-    retry_delay_seconds=SECONDS_BEFORE_FETCHING_AGAIN,
-    retry_condition_fn=_worth_retrying,
-    cache_policy=NO_CACHE,
-)
-def _fetch(take_key: Callable[[], str]) -> None:
-    """Taking download's key is what fetches its sources."""
-    take_key()
-
-
 def _run_for_parent(stage: Stage, setup: Setup, inputs: Mapping[str, str], force: bool) -> Outcome:
     config, store = setup.load()
-    job = Job(stage, config, store, {name: store.find(f"{name}/{inputs[name]}") for name in stage.reads})
+    given = {slot: store.find(f"{kind}/{inputs[slot]}") for slot, kind in stage.needs.items()}
+    job = Job(stage, config, store, given | stage.fill(referenced_models(config, store)))
     with claim_name(store, config.name, config.lang) as claim:
-        for artifact in job.inputs.values():
-            claim.use(artifact)
-        outcome = _build(job, force)
+        claim.use(*job.inputs.values())
+        outcome = run_here(job, force)
         show_stage(config, outcome.artifact)
     return outcome
 
@@ -96,25 +68,20 @@ def _run_for_parent(stage: Stage, setup: Setup, inputs: Mapping[str, str], force
 def _run_from_form(stage: Stage, setup: Setup, inputs: Form, force: bool, go_on: bool) -> Outcome:
     """As `hanying run --rerun STAGE`: it builds whatever the stage needs and the store lacks."""
     config, store = setup.load()
-    if stage.name == "export":
-        config = _with_a_format(config)
+    if stage.name == "export" and not config.export.formats:
+        config = config.model_copy(update={"export": ExportConfig(formats=("onnx",))})
 
     def run_job(job: Job, forced: bool) -> Outcome:
-        if job.stage is stage or job.stage.name == "download" or job.current():
-            return _build(job, forced)
+        if job.stage is stage or job.current():
+            return run_here(job, forced)
         return run_as_flow(setup, job, forced)
 
     until, rerun = None if go_on else stage.name, stage.name if force else None
-    result = run_pipeline(config, store, until, rerun, run_job, chosen_inputs(store, inputs))
+    result = run_pipeline(config, store, until, rerun, run_job, chosen_inputs(store, stage.needs, inputs))
     show_run(
         config, result, [name for name, outcome in result.stages.items() if name == stage.name or not outcome.cached]
     )
     return result.stages[stage.name]
-
-
-def _with_a_format(config: Config) -> Config:
-    export = config.export.model_copy(update={"formats": config.export.formats or ("onnx",)})
-    return config.model_copy(update={"export": export})
 
 
 def _stage_flow(stage: Stage) -> Flow:
@@ -142,11 +109,11 @@ def _stage_flow(stage: Stage) -> Flow:
 
         def work() -> State:
             changed = setup.overridden([*as_overrides(settings), *overrides])
-            if changed.snapshot and not go_on and len(inputs.filled_in()) == len(stage.reads):
+            if changed.snapshot and not go_on and len(inputs.filled_in()) == len(stage.needs):
                 outcome = _run_for_parent(stage, changed, inputs.filled_in(), force)
             else:
                 outcome = _run_from_form(stage, changed, inputs, force, go_on)
-            return Completed(name=CACHED if outcome.cached else None, message=describe_outcome(outcome), data=outcome)
+            return Completed(name=CACHED if outcome.cached else None, message=str(outcome), data=outcome)
 
         return reported(work)
 

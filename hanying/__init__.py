@@ -3,11 +3,12 @@
 import os
 from typing import TYPE_CHECKING
 
+from hanying.pipeline import __version__
+
 if TYPE_CHECKING:
     from hanying.pipeline.translate.translator import Translator
 
-__all__ = ["Translator"]
-__version__ = "0.1.0"
+__all__ = ["Translator", "__version__"]
 
 # Libraries read these when they are imported, and every process of ours imports this file first.
 os.environ.update(

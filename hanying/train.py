@@ -10,16 +10,17 @@ import psutil
 from hanying.commands.console import ConsoleHandler, run_command
 from hanying.commands.options import add_config_options, config_from
 from hanying.pipeline.config import Config
-from hanying.pipeline.fine_tuning import inherit_from_parent
-from hanying.pipeline.graph import STAGES
-from hanying.pipeline.job import Job
-from hanying.pipeline.plan import Step, plan_run
-from hanying.pipeline.promotion import promote_if_first
-from hanying.pipeline.run import run_pipeline
+from hanying.pipeline.graph.declaration import STAGES
+from hanying.pipeline.graph.fine_tuning import inherit_from_parent, referenced_models
+from hanying.pipeline.graph.job import Job
+from hanying.pipeline.graph.launching.handover import PUBLISHED, Handover, RecordSender
+from hanying.pipeline.graph.plan import Step, plan_run
+from hanying.pipeline.graph.promotion import promote_if_first
+from hanying.pipeline.graph.run import run_pipeline
+from hanying.pipeline.stages.train.stopping import exit_when_orphaned
 from hanying.pipeline.store import Artifact, Store
+from hanying.pipeline.store.claims import claim_name
 from hanying.pipeline.store.names import set_default_name
-from hanying.pipeline.train.handover import PUBLISHED, Handover, RecordSender
-from hanying.pipeline.train.stopping import exit_when_orphaned
 
 log = logging.getLogger("hanying.train")
 
@@ -34,7 +35,7 @@ def main() -> None:
 
 def _train_for_a_run(handover: Handover) -> None:
     exit_when_orphaned(handover.parent)
-    from hanying.pipeline.train.rank import run_rank
+    from hanying.pipeline.graph.launching.rank import run_rank
 
     if run_rank(handover.job, handover.superseded, handover.processes):
         log.info(PUBLISHED)
@@ -50,10 +51,13 @@ def _train_by_hand() -> None:
         exit_when_orphaned(os.getppid())
     with ThreadPoolExecutor(1) as thread:  # a large corpus is hashed while torch loads
         steps = thread.submit(plan_run, config, store, until="encode")
-        from hanying.pipeline.train.rank import run_rank
-    job = Job(STAGES["train"], config, store, _encoded_data(config, store, steps.result()))
+        from hanying.pipeline.graph.launching.rank import run_rank
+    versions = _encoded_data(config, store, steps.result()) | referenced_models(config, store)
+    job = Job(STAGES["train"], config, store, STAGES["train"].fill(versions))
     expected = config.train.processes or (_processes_asked_of_launcher() if launched else None)
-    published = run_rank(job, None, expected)
+    with claim_name(store, config.name, config.lang) as claim:
+        claim.use(*job.inputs.values())
+        published = run_rank(job, None, expected)
     if not int(os.environ.get("RANK", 0)) and (model := job.current()):
         promote_if_first(store, config, model)
         set_default_name(store, config.name, config.lang)

@@ -1,1 +1,3 @@
-"""Config, the artifact store, the stage graph and the stages. Nothing here knows Prefect."""
+"""The stage graph, the stages and all that they stand on. Nothing here knows Prefect."""
+
+__version__ = "0.2.0"

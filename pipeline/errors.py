@@ -1,7 +1,8 @@
 """The exceptions that commands show as a message instead of a traceback."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 NOT_IN_THE_LOCALE = f"is not in the locale's encoding, {sys.getfilesystemencoding()}. Rename it, or set PYTHONUTF8=1"
@@ -21,3 +22,12 @@ def suggest(word: str, choices: Iterable[str], prefix: str = "") -> str:
     if nearest := get_close_matches(word.lower(), choices, n=1):
         return f"Did you mean {prefix}{nearest[0]}?"
     return f"Choose from: {', '.join(choices)}."
+
+
+@contextmanager
+def needs_libraries(task: str) -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        library = str(error.name).partition(".")[0]
+        raise HanyingError(f"{task} needs {library}, which is not installed: pip install {library}") from error

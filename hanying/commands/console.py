@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import NoReturn
 
 from hanying.pipeline.errors import HanyingError
-from hanying.pipeline.progress import Progress, format_duration, progress_of
+from hanying.pipeline.system.progress import Progress, format_duration, progress_of
 
 BAR_WIDTH = 24
 SECONDS_BETWEEN_PLAIN_LINES = 30

@@ -6,9 +6,9 @@ from dataclasses import asdict
 from typing import Any
 
 from hanying.commands.tables import print_table
+from hanying.pipeline.graph.diff import diff_versions
 from hanying.pipeline.store import Store
-from hanying.pipeline.store.diff import diff_versions
-from hanying.pipeline.store.lineage import find_version
+from hanying.pipeline.store.names import find_version
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

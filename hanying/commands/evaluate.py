@@ -7,7 +7,7 @@ import logging
 from hanying.commands.options import add_beam_option, add_model_options
 from hanying.commands.score import describe_scores
 from hanying.pipeline.config.load import load_config
-from hanying.pipeline.evaluate.new_data import evaluate_new_data
+from hanying.pipeline.stages.evaluate.new_data import evaluate_new_data
 from hanying.pipeline.store import Store
 from hanying.pipeline.translate.translator import Translator
 

@@ -7,9 +7,9 @@ import tempfile
 from pathlib import Path
 
 from hanying.commands.options import add_model_options
-from hanying.pipeline.bundle import CONFIG
 from hanying.pipeline.errors import HanyingError
-from hanying.pipeline.export.stage import LIBRARIES, export_model
+from hanying.pipeline.stages.export.stage import LIBRARIES, export_model
+from hanying.pipeline.translate.bundle import CONFIG
 from hanying.pipeline.translate.translator import find_model
 
 log = logging.getLogger(__name__)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from hanying.commands.options import add_beam_option, add_model_options, typed_text
 from hanying.pipeline.errors import HanyingError
-from hanying.pipeline.translate.engine import export_format
+from hanying.pipeline.translate.bundle import export_format
 from hanying.pipeline.translate.translator import Translator, find_model
 
 log = logging.getLogger(__name__)

@@ -6,7 +6,7 @@ import logging
 from typing import Any
 
 from hanying.commands.tables import format_size, format_time, print_table
-from hanying.pipeline.graph import STAGES
+from hanying.pipeline.graph.declaration import STAGES
 from hanying.pipeline.store import Artifact, Store
 from hanying.pipeline.store.lineage import direction_of, readable
 from hanying.pipeline.store.names import all_promoted, default_name
@@ -29,39 +29,25 @@ def run(args: argparse.Namespace) -> None:
         {"name": name, "lang": lang, "id": model.id, "default": (name, lang) == default_name(store)}
         for (name, lang), model in all_promoted(store).items()
     ]
-    rows = [_describe(store, version) for version in versions]
+    rows = [_describe(version) for version in versions]
     if args.json:
         print(json.dumps({"models": models, "artifacts": rows}, ensure_ascii=False))
     elif not rows:
         print(f"{store.root} has no such artifacts yet. `hanying run` builds them.")
     else:
-        print_table(
-            "Promoted models", [(m["name"], m["lang"], m["id"], "default" if m["default"] else "") for m in models]
-        )
-        print_table(
-            f"Artifacts in {store.root}",
-            [
-                (
-                    r["stage"],
-                    r["id"],
-                    r["name"],
-                    r["lang"],
-                    format_time(r["created"]),
-                    format_size(r["size"]),
-                    r["note"],
-                )
-                for r in rows
-            ],
-        )
+        marked = [(m["name"], m["lang"], m["id"], "default" if m["default"] else "") for m in models]
+        print_table("Promoted models", marked)
+        shown = [row | {"created": format_time(row["created"]), "size": format_size(row["size"])} for row in rows]
+        print_table(f"Artifacts in {store.root}", [list(row.values()) for row in shown])
 
 
-def _describe(store: Store, version: Artifact) -> dict[str, Any]:
+def _describe(version: Artifact) -> dict[str, Any]:
     manifest = version.manifest
     return {
         "stage": version.stage,
         "id": version.id,
         "name": manifest.name,
-        "lang": direction_of(store, version),
+        "lang": direction_of(version),
         "created": manifest.created,
         "size": sum(entry["size"] for entry in manifest.files.values()),
         "note": _headline(version),

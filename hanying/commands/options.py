@@ -3,7 +3,7 @@
 import argparse
 from typing import TYPE_CHECKING
 
-from hanying.pipeline.languages import DIRECTIONS
+from hanying.pipeline.text.languages import DIRECTIONS
 
 if TYPE_CHECKING:
     from hanying.pipeline.config import Config

@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from hanying.pipeline.readers.corpora import is_whole, open_paths
+    from hanying.pipeline.sources.corpora import is_whole, open_paths
 
     options = {option: getattr(args, option) for option in OPTIONS}
     with open_paths([{"path": path, **options} for path in args.paths], "train") as corpora:

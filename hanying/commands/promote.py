@@ -3,9 +3,9 @@
 import argparse
 
 from hanying.pipeline.errors import HanyingError, suggest
-from hanying.pipeline.promotion import promote_by_hand
+from hanying.pipeline.graph.promotion import promote_by_hand
 from hanying.pipeline.store import Store
-from hanying.pipeline.store.lineage import lineage
+from hanying.pipeline.store.lineage import own_versions
 from hanying.pipeline.store.names import all_promoted
 from hanying.pipeline.store.verify import damage_in
 
@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     store = Store.default()
     version = store.find(args.id)
-    model = lineage(store, version).get("train")
+    model = own_versions(version).get("train")
     if model is None:
         raise HanyingError(f"{version.id} is a {version.stage} artifact, not a model. Try `hanying list train`.")
     if problems := damage_in(model):

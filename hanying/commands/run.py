@@ -9,9 +9,9 @@ from hanying.commands.options import add_config_options, config_from
 from hanying.commands.summary import print_summary, run_as_json
 from hanying.flows.environment import prepare_environment
 from hanying.pipeline.config import Config
-from hanying.pipeline.graph import STAGES
-from hanying.pipeline.plan import plan_run
-from hanying.pipeline.run import RunResult, reuse_run, run_pipeline, stages_to_run
+from hanying.pipeline.graph.declaration import STAGES
+from hanying.pipeline.graph.plan import plan_run
+from hanying.pipeline.graph.run import RunResult, reuse_run, run_pipeline, stages_to_run
 from hanying.pipeline.store import Store
 from hanying.pipeline.store.names import set_default_name
 

@@ -5,10 +5,10 @@ import json
 from typing import Any
 
 from hanying.pipeline.errors import HanyingError
-from hanying.pipeline.languages import DIRECTIONS, LANGUAGE_NAMES, Direction, source_and_target
-from hanying.pipeline.readers.columns import share_in
-from hanying.pipeline.readers.text import read_lines
-from hanying.pipeline.scoring import compare, score
+from hanying.pipeline.sources.readers.columns import share_in
+from hanying.pipeline.sources.readers.text import read_lines
+from hanying.pipeline.text.languages import DIRECTIONS, LANGUAGE_NAMES, Direction, source_and_target
+from hanying.pipeline.text.scoring import compare, score
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

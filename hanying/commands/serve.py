@@ -7,9 +7,8 @@ import socket
 from contextlib import suppress
 
 from hanying.commands.options import add_beam_option, add_model_options
-from hanying.pipeline.errors import HanyingError
+from hanying.pipeline.errors import HanyingError, needs_libraries
 from hanying.pipeline.store import Store
-from hanying.pipeline.translate.engine import needs_libraries
 
 log = logging.getLogger(__name__)
 

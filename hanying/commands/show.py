@@ -7,10 +7,9 @@ from dataclasses import asdict
 from typing import Any
 
 from hanying.commands.tables import format_size, format_time, print_table
-from hanying.pipeline.progress import format_duration
 from hanying.pipeline.store import Store
-from hanying.pipeline.store.lineage import find_version, stored
-from hanying.pipeline.store.names import all_promoted
+from hanying.pipeline.store.names import all_promoted, find_version
+from hanying.pipeline.system.progress import format_duration
 
 MOST_FILES_SHOWN = 30
 
@@ -35,9 +34,8 @@ def run(args: argparse.Namespace) -> None:
         ("software", ", ".join(f"{key} {value}" for key, value in manifest.versions.items())),
     ]
     print_table(f"{version.stage} {version.id}", facts)
-    inputs = manifest.inputs.items()
     print_table(
-        "Inputs", [(stage, source, "" if stored(store, stage, source) else "deleted") for stage, source in inputs]
+        "Inputs", [(slot, one.id, "" if one.is_readable else "deleted") for slot, one in version.inputs.items()]
     )
     print_table("Settings", manifest.settings.items())
     print_table("Figures", _flatten(manifest.figures))

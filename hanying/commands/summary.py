@@ -4,7 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 from hanying.pipeline.config import Config
-from hanying.pipeline.run import RunResult
+from hanying.pipeline.graph.run import RunResult
 
 
 def run_as_json(result: RunResult) -> dict[str, Any]:

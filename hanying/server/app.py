@@ -11,8 +11,8 @@ from fastapi.routing import APIRoute
 from pydantic_core import to_json
 
 from hanying import __version__
-from hanying.pipeline.languages import LANGUAGE_NAMES
 from hanying.pipeline.pages.render import render_page
+from hanying.pipeline.text.languages import LANGUAGE_NAMES
 from hanying.server import schema
 from hanying.server.bodies import documented, read_fields
 from hanying.server.guard import HostGuard

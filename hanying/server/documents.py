@@ -4,7 +4,7 @@ import html
 import re
 from collections.abc import Iterable
 
-from hanying.pipeline.translate.sentences import has_words
+from hanying.pipeline.text.sentences import has_words
 
 LINE = re.compile(r"\S(?:[^\r\n]*\S)?")
 # No alternative can fail after a long scan, so that unclosed markup takes linear time.

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from fastapi import HTTPException
 
-from hanying.pipeline.languages import HAN, Direction, Language
+from hanying.pipeline.text.languages import HAN, Direction, Language
 from hanying.server.schema import Detection
 
 CHINESE_CODES = ("zh", "zh-Hans")  # LibreTranslate's older and newer code

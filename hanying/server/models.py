@@ -4,9 +4,9 @@ import logging
 import time
 from pathlib import Path
 
-from hanying.pipeline.languages import DIRECTIONS, Direction
 from hanying.pipeline.store import Store
 from hanying.pipeline.store.names import all_promoted, default_name, locate_model, promoted
+from hanying.pipeline.text.languages import DIRECTIONS, Direction
 from hanying.pipeline.translate.translator import find_model
 from hanying.server.workers import Workers
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from fastapi import HTTPException
 
-from hanying.pipeline.languages import Language
-from hanying.pipeline.translate.engine import export_format
+from hanying.pipeline.text.languages import Language
+from hanying.pipeline.translate.bundle import export_format
 from hanying.pipeline.translate.translator import Translator
 from hanying.server.batching import Batcher
 from hanying.server.documents import Document

@@ -15,9 +15,9 @@ from pathlib import Path
 from queue import LifoQueue
 from typing import Any
 
-from hanying.pipeline.bundle import read_bundle
 from hanying.pipeline.errors import HanyingError
-from hanying.pipeline.translate.engine import WIDTH_WORTH_THREADS, cpu_workers, export_format
+from hanying.pipeline.translate.bundle import export_format, read_bundle
+from hanying.pipeline.translate.engines.batches import WIDTH_WORTH_THREADS, cpu_workers
 from hanying.pipeline.translate.translator import Translator
 
 log = logging.getLogger(__name__)

@@ -14,7 +14,7 @@ from hanying.pipeline.config.section import Section
 from hanying.pipeline.config.train import TrainConfig
 from hanying.pipeline.config.vocab import EncodeConfig, VocabConfig
 from hanying.pipeline.config.workers import WorkersConfig
-from hanying.pipeline.languages import Direction
+from hanying.pipeline.text.languages import Direction
 
 NOT_IN_FILE_NAMES = re.compile(r'[\\/:*?"<>|%&\x00-\x1f]')
 

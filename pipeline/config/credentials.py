@@ -4,7 +4,7 @@ import os
 import re
 
 from hanying.pipeline.errors import HanyingError
-from hanying.pipeline.files import digest_value
+from hanying.pipeline.system.files import digest_value
 
 USER_AND_PASSWORD = r"(?<=://)[^/]+(?=@)"
 SECRET_PARAMETER = r"(?P<name>[?&][\w.-]*(?:token|key|sig|secret|auth|pass|pwd|credential|jwt)[\w.-]*=)[^&#]+"

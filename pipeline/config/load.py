@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from hanying.pipeline.config import NOT_IN_FILE_NAMES, Config
 from hanying.pipeline.config.mistakes import explain
 from hanying.pipeline.errors import HanyingError, suggest
-from hanying.pipeline.languages import Direction
+from hanying.pipeline.text.languages import Direction
 
 RECIPES = Path(str(files("hanying.configs")))
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo
 
-from hanying.pipeline.files import digest_path
+from hanying.pipeline.system.files import digest_path
 
 Auto = Literal["auto"]
 

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 from sacrebleu import sentence_chrf
 
-from hanying.pipeline.languages import Language
-from hanying.pipeline.scoring import bleu
+from hanying.pipeline.text.languages import Language
+from hanying.pipeline.text.scoring import bleu
 
 LENGTH_GROUPS = 6
 EXAMPLES = 5

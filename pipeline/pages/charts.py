@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from hanying.pipeline.pages.render import render
-from hanying.pipeline.train.curves import Curves
+from hanying.pipeline.store.curves import Curves
 
 WIDTH, HEIGHT = 500, 268
 LEFT, RIGHT, TOP, BOTTOM = 48, WIDTH - 16, 40, HEIGHT - 50

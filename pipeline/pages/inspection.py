@@ -8,14 +8,14 @@ from torch import Tensor
 from hanying.model.search import Search
 from hanying.model.shape import EOS, SOS, UNK
 from hanying.pipeline.errors import HanyingError
-from hanying.pipeline.normalise import normalise
 from hanying.pipeline.pages.render import render_page
 from hanying.pipeline.pages.trace import Step, Trace, trace
-from hanying.pipeline.shortlist import TargetSpelling
-from hanying.pipeline.translate.sentences import halve, has_words, split_sentences
-from hanying.pipeline.translate.torch_engine import TorchEngine
+from hanying.pipeline.text.normalise import normalise
+from hanying.pipeline.text.sentences import halve, has_words, split_sentences
+from hanying.pipeline.text.tokenizers import Tokenizer
+from hanying.pipeline.translate.engines.torch_engine import TorchEngine
+from hanying.pipeline.translate.shortlist import TargetSpelling
 from hanying.pipeline.translate.translator import Translator
-from hanying.pipeline.vocab import Tokenizer
 
 FIRST_VALUES = 5
 LIKELIEST = 5

@@ -8,9 +8,9 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from hanying import __version__
-from hanying.pipeline.languages import LANGUAGE_NAMES
-from hanying.pipeline.progress import format_duration
+from hanying.pipeline import __version__
+from hanying.pipeline.system.progress import format_duration
+from hanying.pipeline.text.languages import LANGUAGE_NAMES
 
 HERE = Path(__file__).parent
 

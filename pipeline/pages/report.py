@@ -4,14 +4,14 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from hanying.pipeline.bundle import read_bundle
-from hanying.pipeline.files import read_json, read_json_lines
-from hanying.pipeline.languages import LANGUAGE_NAMES, LENGTH_UNITS, Language, source_and_target
 from hanying.pipeline.pages import analysis, charts
-from hanying.pipeline.pages.lineage import lineage
 from hanying.pipeline.pages.render import render_page
 from hanying.pipeline.store import Artifact
-from hanying.pipeline.train.curves import read_curves
+from hanying.pipeline.store.curves import read_curves
+from hanying.pipeline.store.lineage import lineage
+from hanying.pipeline.system.files import read_json, read_json_lines
+from hanying.pipeline.text.languages import LANGUAGE_NAMES, LENGTH_UNITS, Language, source_and_target
+from hanying.pipeline.translate.bundle import read_bundle
 
 
 def write_report(out: Path, train: Artifact, clean: Artifact) -> None:
@@ -31,7 +31,8 @@ def write_report(out: Path, train: Artifact, clean: Artifact) -> None:
         learning_curve=charts.learning_curve(read_curves(train.path), train.manifest.figures.get("best_step")),
         cleaning=cleaning,
         length_charts=[_length_chart(language, cleaning["lengths"][language]) for language in (source, target)],
-        lineage=lineage(train, clean),
+        parent=train.inputs.get("parent"),
+        lineage=sorted(lineage(train, clean), key=lambda one: one.manifest.created if one.is_readable else ""),
     )
     (out / "report.html").write_bytes(page.encode(errors="backslashreplace"))
 

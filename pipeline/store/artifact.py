@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, TypedDict
 
 from hanying.pipeline.errors import HanyingError
-from hanying.pipeline.files import digest_value, read_json
+from hanying.pipeline.system.files import digest_value, read_json
 
 MANIFEST = "manifest.json"
 FORMAT_VERSION = 1
@@ -31,7 +31,7 @@ class Manifest:
     revision: int
     settings: dict[str, Any]  # by dotted name, as they entered the key
     reads: dict[str, str]  # the digests that entered the key, such as "clean/train"
-    inputs: dict[str, str]  # stage name to artifact id
+    inputs: dict[str, str]  # slot to id, or to `stage/id` if the slot is not named after that stage
     figures: Figures
     files: dict[str, FileEntry]
     versions: dict[str, str]
@@ -63,6 +63,23 @@ class Artifact:
             return Manifest(**fields)
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise HanyingError(f"{self.path / MANIFEST} is damaged. Delete its folder to rebuild it.") from error
+
+    @cached_property
+    def inputs(self) -> dict[str, Artifact]:
+        """By slot, whether or not they are still stored."""
+        ids = dict(self.manifest.inputs)
+        if parent := self.manifest.figures.get("parent"):  # where 0.1.0 recorded it
+            ids["parent"] = f"train/{parent}"
+        root = self.path.parents[1]
+        return {slot: Artifact(root / (one if "/" in one else f"{slot}/{one}")) for slot, one in ids.items()}
+
+    @cached_property
+    def is_readable(self) -> bool:
+        """False if it was deleted, or its manifest is damaged. `verify` tells which."""
+        try:
+            return bool(self.manifest)
+        except HanyingError:
+            return False
 
     def digest(self, part: str) -> str:
         """The content digest of one file or folder inside the artifact; "." is all of it."""

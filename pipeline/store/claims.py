@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from hanying.pipeline.errors import HanyingError
-from hanying.pipeline.files import read_json, write_json
 from hanying.pipeline.store.artifact import Artifact
-from hanying.pipeline.store.folders import Store
+from hanying.pipeline.store.folders import Store, takes
+from hanying.pipeline.system.files import read_json, write_json
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
@@ -27,12 +27,12 @@ class Claim:
     lang: str
     ids: list[str] = field(default_factory=list)
 
-    def use(self, artifact: Artifact) -> None:
-        """Keep `artifact` from gc until the run ends."""
+    def use(self, *artifacts: Artifact) -> None:
+        """Keep these from gc until the run ends."""
         with claims_lock(self.store):
-            if not artifact.path.is_dir():
-                raise HanyingError(f"{artifact.path} was deleted just now. Run again to rebuild it.")
-            self.ids.append(artifact.id)
+            if gone := [artifact.path for artifact in artifacts if not artifact.path.is_dir()]:
+                raise HanyingError(f"{gone[0]} was deleted just now. Run again to rebuild it.")
+            self.ids += [artifact.id for artifact in artifacts]
             self.write()
 
     def write(self) -> None:
@@ -76,11 +76,9 @@ def live_claims(store: Store) -> list[Claim]:
 
 
 def is_held(lock: BaseFileLock) -> bool:
-    try:
-        with lock.acquire(blocking=False):
-            return False
-    except TimeoutError:
-        return True
+    if free := takes(lock):
+        lock.release()
+    return not free
 
 
 def _forget(store: Store, label: str) -> None:

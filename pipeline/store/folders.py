@@ -2,6 +2,7 @@
 
 import logging
 import os
+import platform
 import re
 import shutil
 from collections.abc import Iterator
@@ -12,9 +13,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hanying.pipeline.errors import NOT_IN_THE_LOCALE, HanyingError
-from hanying.pipeline.files import digest_files, files_under, rename_durably, write_json
 from hanying.pipeline.store.artifact import FORMAT_VERSION, MANIFEST, Artifact, Manifest
-from hanying.pipeline.store.provenance import hardware, library_versions
+from hanying.pipeline.store.provenance import library_versions
+from hanying.pipeline.system.files import digest_files, files_under, rename_durably, write_json
+from hanying.pipeline.system.hardware import usable_cores
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
@@ -23,6 +25,14 @@ log = logging.getLogger(__name__)
 
 KEY_PREFIX = 12
 ID_PATTERN = re.compile(rf"[0-9a-f]{{{KEY_PREFIX}}}-\d+")
+
+
+def takes(lock: BaseFileLock) -> bool:
+    """Acquire it, unless that means waiting."""
+    try:
+        return bool(lock.acquire(blocking=False))
+    except TimeoutError:
+        return False
 
 
 @dataclass(frozen=True)
@@ -75,9 +85,7 @@ class Store:
     def building(self, stage: str, key: str) -> Iterator[None]:
         """Be the only writer of `key`."""
         lock = self.key_lock(stage, key)
-        try:
-            lock.acquire(blocking=False)
-        except TimeoutError:
+        if not takes(lock):
             log.info("%s: waiting for another run that is building the same thing", stage)
             lock.acquire()
         try:
@@ -104,7 +112,7 @@ class Store:
                 for (name, path), digest in zip(files.items(), digest_files(files.values()), strict=True)
             },
             versions=library_versions(),
-            hardware=hardware(),
+            hardware={"system": platform.system(), "machine": platform.machine(), "cores": usable_cores()},
             **description,
         )
         write_json(partial / MANIFEST, asdict(manifest))

@@ -9,13 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hanying.pipeline.errors import HanyingError
-from hanying.pipeline.files import files_under
-from hanying.pipeline.graph import STAGES
 from hanying.pipeline.store.artifact import Artifact
 from hanying.pipeline.store.claims import claims_lock, is_held, live_claims
-from hanying.pipeline.store.folders import KEY_PREFIX, Store
-from hanying.pipeline.store.lineage import ancestry, built_from, direction_of, lineage, readable
+from hanying.pipeline.store.folders import Store
+from hanying.pipeline.store.lineage import built_from, direction_of, lineage, readable
 from hanying.pipeline.store.names import all_promoted
+from hanying.pipeline.system.files import files_under
 
 TRASH = "trash"
 
@@ -38,11 +37,11 @@ def collect_garbage(
         listed, versions = store.versions(), readable(store)
         if damaged := set(listed) - set(versions):
             raise HanyingError(f"gc cannot tell what {damaged.pop().path} needs. See `hanying verify`.")
-        unfinished = [folder for stage in STAGES for folder in (store.root / stage).glob("*.partial")]
+        unfinished = list(store.root.glob("*/*.partial"))
         running = [folder for folder in unfinished if is_held(store.key_lock(folder.parent.name, folder.name))]
-        roots = [*spare, *_newest(store, versions, keep), *_promoted(store), *_in_use(store, versions, running)]
+        roots = [*spare, *_newest(versions, keep), *_promoted(store), *_in_use(store, versions, running)]
         roots += [version for version in versions if name not in (None, version.manifest.name)]
-        needed = _with_lineage(store, roots)
+        needed = set(lineage(*roots))
         garbage = [
             Garbage(version.path, _size(version.path), version.manifest.name)
             for version in sorted(versions, key=lambda version: version.manifest.created)
@@ -58,10 +57,10 @@ def collect_garbage(
     return garbage
 
 
-def _newest(store: Store, versions: list[Artifact], keep: int) -> list[Artifact]:
+def _newest(versions: list[Artifact], keep: int) -> list[Artifact]:
     groups = defaultdict(list)
     for version in sorted(versions, key=lambda version: version.manifest.created, reverse=True):
-        groups[version.manifest.name, version.stage, direction_of(store, version)].append(version)
+        groups[version.manifest.name, version.stage, direction_of(version)].append(version)
     return [version for group in groups.values() for version in group[:keep]]
 
 
@@ -73,18 +72,8 @@ def _promoted(store: Store) -> list[Artifact]:
 
 
 def _in_use(store: Store, versions: list[Artifact], running: list[Path]) -> list[Artifact]:
-    claimed = {artifact_id for claim in live_claims(store) for artifact_id in claim.ids}
-    # A trainer started by `accelerate launch` holds only its key's lock, so any version could be its input.
-    stages_read = {stage for folder in running for stage in STAGES[folder.parent.name].reads}
-    keys = {folder.name[:KEY_PREFIX] for folder in running}
-    return [v for v in versions if v.id in claimed or v.stage in stages_read or v.id[:KEY_PREFIX] in keys]
-
-
-def _with_lineage(store: Store, roots: list[Artifact]) -> set[Artifact]:
-    needed = {source for root in set(roots) for source in lineage(store, root).values()}
-    parents = {parent for model in needed if model.stage == "train" for parent in ancestry(store, model)}
-    needed |= {source for parent in parents for source in lineage(store, parent).values()}
-    return needed if needed == set(roots) else _with_lineage(store, list(needed))
+    starts = (*(one for claim in live_claims(store) for one in claim.ids), *(folder.stem for folder in running))
+    return [version for version in versions if version.id.startswith(starts)]
 
 
 def _abandoned(unfinished: list[Path], running: list[Path], keep: int) -> list[Path]:

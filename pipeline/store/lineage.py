@@ -1,46 +1,31 @@
 """How versions are related: what each was built from, and what was built from a model."""
 
-from hanying.pipeline.errors import HanyingError
-from hanying.pipeline.languages import DIRECTIONS, Direction
 from hanying.pipeline.store.artifact import Artifact
 from hanying.pipeline.store.folders import Store
-from hanying.pipeline.store.names import default_name, promoted
+from hanying.pipeline.text.languages import Direction
 
 
-def stored(store: Store, stage: str, artifact_id: str | None) -> Artifact | None:
-    """The version with this id, unless it has been deleted or its manifest cannot be read."""
-    version = Artifact(store.root / stage / str(artifact_id))
-    try:
-        return version if version.manifest else None
-    except HanyingError:
-        return None
-
-
-def lineage(store: Store, artifact: Artifact) -> dict[str, Artifact]:
-    """The artifact and all that it was built from and that is still stored, by stage. Direct inputs come first."""
-    found = {artifact.stage: artifact}
-    queue = [artifact]
-    for version in queue:
-        for stage, artifact_id in version.manifest.inputs.items():
-            if stage not in found and (source := stored(store, stage, artifact_id)):
-                found[stage] = source
-                queue.append(source)
+def lineage(*roots: Artifact, parents: bool = True) -> list[Artifact]:
+    """The roots and all that went into them, nearest first. One that is not readable ends its branch."""
+    found, seen = list(dict.fromkeys(roots)), set(roots)
+    for version in found:
+        for slot, source in version.inputs.items() if version.is_readable else ():
+            if source not in seen and (parents or slot != "parent"):
+                found.append(source)
+                seen.add(source)
     return found
 
 
-def ancestry(store: Store, model: Artifact) -> list[Artifact]:
-    """The model, the one that it was fine-tuned from, and so on."""
-    models = [model]
-    while (parent := stored(store, "train", models[-1].manifest.figures.get("parent"))) and parent not in models:
-        models.append(parent)
-    return models
+def own_versions(artifact: Artifact) -> dict[str, Artifact]:
+    """By stage, the stored versions of the run that built it."""
+    return {one.stage: one for one in reversed(lineage(artifact, parents=False)) if one.is_readable}
 
 
-def training_data(store: Store, model: Artifact) -> list[Artifact | None]:
-    """The clean versions behind a model and all that it was fine-tuned from, with None for any that is lost."""
-    models = ancestry(store, model)
-    corpora = [lineage(store, one).get("clean") for one in models]
-    return [*corpora, None] if models[-1].manifest.figures.get("parent") else corpora
+def training_data(model: Artifact) -> list[Artifact | None]:
+    """The clean versions behind a model and every model that went into it, with None for any that is unknown."""
+    models = [version for version in lineage(model) if version.stage == "train"]
+    tuned = (one for one in models if one.is_readable and "train.init_from" in one.manifest.settings)
+    return [own_versions(one).get("clean") for one in models] + [None for one in tuned if "parent" not in one.inputs]
 
 
 def built_from(store: Store, model: Artifact, stage: str) -> list[Artifact]:
@@ -51,20 +36,10 @@ def built_from(store: Store, model: Artifact, stage: str) -> list[Artifact]:
 
 
 def readable(store: Store, stage: str = "*") -> list[Artifact]:
-    """The versions whose manifest can be read. `verify` reports the others."""
-    return [found for version in store.versions(stage) if (found := stored(store, version.stage, version.id))]
+    return [version for version in store.versions(stage) if version.is_readable]
 
 
-def direction_of(store: Store, artifact: Artifact) -> Direction | None:
+def direction_of(artifact: Artifact) -> Direction | None:
     """None for the data stages, which both directions share."""
-    model = artifact if artifact.stage == "train" else stored(store, "train", artifact.manifest.inputs.get("train"))
-    return model.manifest.settings["lang"] if model else None
-
-
-def find_version(store: Store, reference: str) -> Artifact:
-    """The version that an id stands for, or the promoted model of a name."""
-    default = default_name(store)
-    for lang in (default and default[1], *DIRECTIONS):
-        if lang and (model := promoted(store, reference, lang)):
-            return model
-    return store.find(reference)
+    model = artifact if artifact.stage == "train" else artifact.inputs.get("train")
+    return model.manifest.settings["lang"] if model and model.is_readable else None

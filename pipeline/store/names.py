@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from hanying.pipeline.errors import HanyingError
-from hanying.pipeline.files import read_json, write_json
-from hanying.pipeline.languages import DIRECTIONS, Direction
 from hanying.pipeline.store.artifact import Artifact
 from hanying.pipeline.store.folders import Store
+from hanying.pipeline.system.files import read_json, write_json
+from hanying.pipeline.text.languages import DIRECTIONS, Direction
 
 
 def _pointer(store: Store, name: str, lang: Direction) -> Path:
@@ -45,6 +45,13 @@ def set_default_name(store: Store, name: str, lang: Direction) -> None:
         write_json(store.root / "names" / "default.json", {"name": name, "lang": lang})
 
 
+def find_version(store: Store, reference: str, lang: Direction | None = None) -> Artifact:
+    """The promoted model of a name, in `lang` if it has one; or else the version that an id stands for."""
+    default = default_name(store)
+    models = (promoted(store, reference, one) for one in (lang, default and default[1], *DIRECTIONS) if one)
+    return next(filter(None, models), None) or store.find(reference)
+
+
 def locate_model(store: Store, model: str | None, lang: Direction | None = None) -> Path:
     """The bundle or export folder that MODEL stands for: a folder, a name, an id, or by default the last run's name.
 
@@ -54,16 +61,12 @@ def locate_model(store: Store, model: str | None, lang: Direction | None = None)
         for folder in (Path(model).expanduser(), Path(model).expanduser() / "model"):
             if (folder / "config.json").is_file():
                 return folder.absolute()
-    default = default_name(store)
-    if model is None:
-        if default is None:
-            raise HanyingError(f"No run by hand has left a model in {store.root}. Try `hanying run`, or give --model.")
+    elif default := default_name(store):
         model = default[0]
-    for direction in (lang, default and default[1], *DIRECTIONS):
-        if direction and (artifact := promoted(store, model, direction)):
-            return artifact.path / "model"
+    else:
+        raise HanyingError(f"No run by hand has left a model in {store.root}. Try `hanying run`, or give --model.")
     try:
-        artifact = store.find(model)
+        artifact = find_version(store, model, lang)
     except HanyingError as error:
         raise HanyingError(f"{model} is not a model's folder or name. {error}") from error
     if artifact.stage == "export":

@@ -5,19 +5,17 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from hanying.pipeline.errors import HanyingError
-from hanying.pipeline.files import digest_file, files_under
-from hanying.pipeline.graph import STAGES
-from hanying.pipeline.progress import report_progress
 from hanying.pipeline.store.artifact import MANIFEST, Artifact
 from hanying.pipeline.store.folders import ID_PATTERN, Store
+from hanying.pipeline.system.files import digest_file, files_under
+from hanying.pipeline.system.progress import report_progress
 
 LEFT_BY_FILE_MANAGERS = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
 
 def verify_store(store: Store) -> dict[Artifact, list[str]]:
     """Every version, with what is wrong with it."""
-    folders = (folder for stage in STAGES for folder in sorted((store.root / stage).glob("*")))
-    versions = [Artifact(folder) for folder in folders if ID_PATTERN.fullmatch(folder.name)]
+    versions = [Artifact(folder) for folder in sorted(store.root.glob("*/*")) if ID_PATTERN.fullmatch(folder.name)]
     found: dict[Artifact, list[str]] = {}
     with ThreadPoolExecutor(4) as pool:
         for version, problems in zip(versions, pool.map(damage_in, versions), strict=True):

@@ -4,8 +4,7 @@ import codecs
 import io
 from collections.abc import Iterator
 
-from hanying.pipeline.errors import HanyingError
-from hanying.pipeline.translate.engine import needs_libraries
+from hanying.pipeline.errors import HanyingError, needs_libraries
 from hanying.pipeline.translate.translator import MAX_LINE
 
 BYTES_AT_ONCE = 2**17
@@ -48,6 +47,6 @@ def _encoding_of(head: bytes) -> str:
     if len(head) < FEWEST_BYTES_TO_TELL or 2 * foreign.count("\ufffd") <= len(foreign):
         return "utf_8_sig"
     with needs_libraries("Input that is not UTF-8"):
-        from hanying.pipeline.readers.text import detect_encoding
+        from hanying.pipeline.sources.readers.text import detect_encoding
 
     return detect_encoding(head, whole=len(head) < BYTES_AT_ONCE)

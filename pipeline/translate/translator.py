@@ -10,14 +10,14 @@ from typing import NamedTuple
 
 from hanying.model.search import Hypothesis, Search
 from hanying.model.shape import EOS
-from hanying.pipeline.bundle import read_bundle
-from hanying.pipeline.errors import HanyingError, suggest
-from hanying.pipeline.languages import DIRECTIONS, Direction, source_and_target
-from hanying.pipeline.normalise import normalise
+from hanying.pipeline.errors import HanyingError, needs_libraries, suggest
 from hanying.pipeline.store import Store
 from hanying.pipeline.store.names import locate_model
-from hanying.pipeline.translate.engine import load_engine, needs_libraries
-from hanying.pipeline.translate.sentences import halve, has_words, join_sentences, split_sentences
+from hanying.pipeline.text.languages import DIRECTIONS, Direction, source_and_target
+from hanying.pipeline.text.normalise import normalise
+from hanying.pipeline.text.sentences import halve, has_words, join_sentences, split_sentences
+from hanying.pipeline.translate.bundle import read_bundle
+from hanying.pipeline.translate.engines.engine import load_engine
 
 MAX_BEAM = 64
 MAX_LINE = 1_000_000  # characters

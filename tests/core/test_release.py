@@ -8,20 +8,20 @@ import pytest
 
 from hanying import Translator
 from hanying.pipeline.config.load import load_config
-from hanying.pipeline.files import digest_value, files_under, read_json
-from hanying.pipeline.graph import STAGES
-from hanying.pipeline.run import run_pipeline
+from hanying.pipeline.graph.declaration import STAGES
+from hanying.pipeline.graph.run import run_pipeline
 from hanying.pipeline.store.artifact import MANIFEST
-from hanying.pipeline.vocab import load_tokenizer
+from hanying.pipeline.system.files import digest_value, files_under, read_json
+from hanying.pipeline.text.tokenizers import load_tokenizer
 from support.commands import ROOT, hanying
 from support.toy import toy_pairs, write_corpus
 
 # Each data stage's revision, and a digest of what it makes of the corpus below. Change both, or neither.
 GOLDEN = {
-    "download": (2, "90b41dadf158"),
-    "clean": (2, "e446aa388c83"),
+    "download": (3, "156b4fd0c9f7"),
+    "clean": (3, "560718cf1d0a"),
     "vocab": (1, "108f97a30646"),
-    "encode": (1, "92eae5803341"),
+    "encode": (2, "4965b813fb7a"),
 }
 UNTIDY = [
     ("我 愛 學習 ＡＢＣ,你呢?", "I love learning ABC &amp; you?"),

@@ -16,7 +16,7 @@ from hanying.model.initialisation import initialise
 from hanying.model.shape import PAD, Shape
 from hanying.model.tokens import Tokens
 from hanying.model.transformer import Transformer
-from hanying.pipeline.bundle import Bundle, load_transformer, save_weights
+from hanying.pipeline.translate.bundle import Bundle, load_transformer, save_weights
 
 # Source and target lengths differ, within a pair and between pairs.
 SOURCE = torch.tensor([[5, 6, 7, 8, 9, 10, 2], [11, 12, 2, 0, 0, 0, 0], [4, 2, 0, 0, 0, 0, 0]])

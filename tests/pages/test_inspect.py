@@ -13,10 +13,10 @@ from hanying.commands import inspect
 from hanying.model.embedding import sinusoids
 from hanying.model.shape import EOS, SOS
 from hanying.model.tokens import Tokens
-from hanying.pipeline.bundle import load_transformer
 from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.pages.inspection import inspect_sentence, sentences_of
 from hanying.pipeline.pages.trace import trace
+from hanying.pipeline.translate.bundle import load_transformer
 from support.pages import MARKUP, untrained_bundle
 
 BOOKS = "我喜欢红色的书。"

@@ -6,12 +6,12 @@ import shutil
 import pytest
 import sacrebleu
 
-from hanying.pipeline.files import read_json, write_json
 from hanying.pipeline.pages import analysis, charts
 from hanying.pipeline.pages.analysis import Row
 from hanying.pipeline.pages.report import write_report
-from hanying.pipeline.scoring import score
-from hanying.pipeline.train.curves import read_curves
+from hanying.pipeline.store.curves import read_curves
+from hanying.pipeline.system.files import read_json, write_json
+from hanying.pipeline.text.scoring import score
 from support.pages import MARKUP
 
 ROWS = [

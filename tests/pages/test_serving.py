@@ -13,10 +13,10 @@ import pytest
 from playwright.sync_api import expect
 
 from hanying import Translator
-from hanying.pipeline.bundle import WEIGHTS
-from hanying.pipeline.export.stage import export_model
+from hanying.pipeline.stages.export.stage import export_model
 from hanying.pipeline.store import Artifact
 from hanying.pipeline.store.names import set_default_name, set_promoted
+from hanying.pipeline.translate.bundle import WEIGHTS
 from hanying.server import app
 from hanying.server.models import ServedModels, model_id
 from support.commands import hanying

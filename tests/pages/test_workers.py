@@ -32,7 +32,7 @@ def test_a_narrow_model_gets_processes_that_survive_errors_and_deaths(toy_model,
     assert workers.count == len(processes) == 2
     with pytest.raises(HanyingError, match="more than 1,000,000 characters"):
         workers.run(Translator.translate_batch, ["书" * 1_000_001])
-    with pytest.raises(RuntimeError, match="not iterable"):
+    with pytest.raises(RuntimeError, match="TypeError"):
         workers.run(contains, [])
     assert not caplog.text
 

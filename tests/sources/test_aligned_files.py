@@ -1,8 +1,10 @@
+import polars as pl
 import pytest
 
 from hanying.pipeline.errors import HanyingError
-from hanying.pipeline.readers import document, read_pairs
-from hanying.pipeline.readers.text import read_lines
+from hanying.pipeline.sources.corpora import open_paths
+from hanying.pipeline.sources.readers import document
+from hanying.pipeline.sources.readers.text import read_lines
 from support.corpora import CHINESE, ENGLISH, PAIRS, TSV, read, read_rows, save
 
 
@@ -77,7 +79,8 @@ def test_swapped_names_are_refused(tmp_path):
 def test_test_sets_keep_their_text_and_their_references(tmp_path):
     files = {"news.src.zh": " 你好 ! \n你好\n", "news.ref.A.en": "Hi  &amp;\n\n", "news.ref.B.en": "Hello\nHey\n"}
     save(tmp_path, {**files, "news.hyp.Other.en": "No\nNo\n", "talks.zh": CHINESE, "talks.en": ENGLISH})
-    (first, news), (second, talks) = read_pairs([str(tmp_path)])
+    with open_paths([str(tmp_path)], "test") as sets:
+        (first, news), (second, talks) = ((one.name, pl.concat(one.rows()).drop("line", "problem")) for one in sets)
     assert (first, second, talks.rows()) == ("news", "talks", PAIRS)
     assert news.to_dict(as_series=False) == {
         "zh": [" 你好 ! ", "你好"],

@@ -6,7 +6,7 @@ from compression import zstd
 import pytest
 
 from hanying.pipeline.errors import HanyingError
-from hanying.pipeline.readers import archives
+from hanying.pipeline.sources.readers import archives
 from support.corpora import CHINESE, ENGLISH, PAIRS, TSV, read, save, tarred, zipped
 
 WITH_CLUTTER = {

@@ -10,8 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 import polars as pl
 import pytest
 
-from hanying.pipeline.download import copies, web
 from hanying.pipeline.errors import HanyingError, NotFetchedError
+from hanying.pipeline.sources.fetching import copies, web
 from support.commands import hanying
 from support.corpora import CHINESE, ENGLISH, PAIRS, TSV, download_job, stored_pairs, zipped
 from support.web import CorpusServer

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 
 from hanying.pipeline.errors import HanyingError
-from hanying.pipeline.readers.tags import language_named
+from hanying.pipeline.sources.tags import language_named
 from support.corpora import PAIRS, TSV, read, read_rows, save
 
 RECORDS = [{"zh": zh, "en": en} for zh, en in PAIRS]

@@ -6,11 +6,11 @@ from tempfile import mkdtemp
 
 import polars as pl
 
-from hanying.pipeline.clean.stage import clean
 from hanying.pipeline.config.clean import CleanConfig
 from hanying.pipeline.config.workers import WorkersConfig
-from hanying.pipeline.files import read_json
+from hanying.pipeline.stages.clean.stage import clean
 from hanying.pipeline.store import Artifact, Store
+from hanying.pipeline.system.files import read_json
 
 
 @dataclass
@@ -39,7 +39,7 @@ def clean_pairs(folder, train, valid=None, test=None, workers=None, **settings):
             path = store.partial("download", key) / role / f"{len(sources):03d}-00000.parquet"
             path.parent.mkdir(parents=True, exist_ok=True)
             _as_downloaded(pairs).write_parquet(path)
-            sources.append({"index": len(sources), "name": name, "role": role})
+            sources.append({"index": len(sources), "name": name, "role": role, "pairs": len(pairs)})
     fields = {"name": "test", "seconds": 0, "revision": 1, "settings": {}, "reads": {}, "inputs": {}}
     download: Artifact = store.publish("download", key, **fields, figures={"sources": sources})
     out = store.root / "out"

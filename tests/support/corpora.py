@@ -7,9 +7,9 @@ import zipfile
 import polars as pl
 
 from hanying.pipeline.config import Config
-from hanying.pipeline.graph import STAGES
-from hanying.pipeline.job import Job
-from hanying.pipeline.readers.corpora import open_paths
+from hanying.pipeline.graph.declaration import STAGES
+from hanying.pipeline.graph.job import Job
+from hanying.pipeline.sources.corpora import open_paths
 
 PAIRS = [
     ("你好，很高兴认识你。", "Hello, nice to meet you."),

@@ -9,12 +9,12 @@ from hanying.model.initialisation import initialise
 from hanying.model.shape import EOS, PAD, SOS, Shape
 from hanying.model.tokens import Tokens
 from hanying.model.transformer import Transformer
-from hanying.pipeline.bundle import VOCAB, Bundle, save_weights
-from hanying.pipeline.files import write_json
-from hanying.pipeline.languages import LANGUAGES, source_and_target
-from hanying.pipeline.vocab import DESCRIPTION, load_tokenizer
-from hanying.pipeline.vocab.subwords import learn_subwords
-from hanying.pipeline.vocab.words import SPECIALS, count_words
+from hanying.pipeline.system.files import write_json
+from hanying.pipeline.text.languages import LANGUAGES, source_and_target
+from hanying.pipeline.text.tokenizers import DESCRIPTION, load_tokenizer
+from hanying.pipeline.text.tokenizers.subwords import learn_subwords
+from hanying.pipeline.text.tokenizers.words import SPECIALS, count_words
+from hanying.pipeline.translate.bundle import VOCAB, Bundle, save_weights
 from support.toy import toy_pairs
 
 NORMALISATION = {"script": "simplified", "widths": True, "punctuation": True}

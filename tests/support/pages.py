@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from hanying.model.transformer import Transformer
-from hanying.pipeline.bundle import VOCAB, read_bundle, save_weights
+from hanying.pipeline.translate.bundle import VOCAB, read_bundle, save_weights
 
 MARKUP = '</script><script>alert("你好")</script><img src=x onerror=alert(1)> &amp;'
 

@@ -8,8 +8,8 @@ import torch
 from hanying.model.initialisation import initialise
 from hanying.model.shape import Shape
 from hanying.model.transformer import Transformer
-from hanying.pipeline.encode.corpus import array_file
-from hanying.pipeline.train.batches import Pairs
+from hanying.pipeline.stages.encode.corpus import array_file
+from hanying.pipeline.stages.train.batches import Pairs
 
 
 def make_pairs(folder, sources, targets):

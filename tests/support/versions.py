@@ -2,14 +2,15 @@
 
 import shutil
 import sys
+from dataclasses import replace
 
 import pytest
 import torch
 
 from hanying import cli
-from hanying.pipeline.bundle import load_transformer, save_weights
 from hanying.pipeline.config.load import load_config
-from hanying.pipeline.run import run_here, run_pipeline
+from hanying.pipeline.graph.run import run_here, run_pipeline
+from hanying.pipeline.translate.bundle import load_transformer, save_weights
 from support.toy import TINY
 
 
@@ -23,7 +24,9 @@ def run_with_copied_model(store, corpus, original, *settings, noise=0.0, parent=
             for parameter in model.parameters():
                 parameter += noise * torch.randn(parameter.shape, generator=random)
             save_weights(model, out / "model")
-            job.publish(original.manifest.figures | {"parent": parent and parent.id}, seconds=0)
+            replace(job, inputs=job.inputs | ({"parent": parent} if parent else {})).publish(
+                original.manifest.figures, 0
+            )
         return run_here(job, force)
 
     config = load_config(corpus=[str(corpus)], overrides=[*TINY, "name=toy", *settings])

@@ -1,6 +1,6 @@
 import pytest
 
-from hanying.pipeline.export.stage import export_model
+from hanying.pipeline.stages.export.stage import export_model
 from support.models import make_bundle, taught
 
 

@@ -11,11 +11,11 @@ from hanying import Translator
 from hanying.commands import evaluate as evaluate_command
 from hanying.commands import translate as translate_command
 from hanying.pipeline.config.evaluate import EvaluateConfig
-from hanying.pipeline.evaluate.stage import evaluate
-from hanying.pipeline.export.stage import export_model
-from hanying.pipeline.files import read_json
-from hanying.pipeline.scoring import score
+from hanying.pipeline.stages.evaluate.stage import evaluate
+from hanying.pipeline.stages.export.stage import export_model
 from hanying.pipeline.store import Artifact
+from hanying.pipeline.system.files import read_json
+from hanying.pipeline.text.scoring import score
 from support.commands import hanying
 from support.models import call
 from support.toy import toy_pairs, write_corpus

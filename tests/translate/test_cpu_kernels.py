@@ -13,12 +13,12 @@ from hanying.model.decoding import CachedDecoder
 from hanying.model.search import Search, search_batch
 from hanying.model.shape import Shape
 from hanying.model.transformer import Transformer
-from hanying.pipeline.translate import table_decoder
-from hanying.pipeline.translate.engine import deal_batches
-from hanying.pipeline.translate.products import SMALL_INPUT, Product, SparseProduct, rounded_up
-from hanying.pipeline.translate.screening import Screen
-from hanying.pipeline.translate.streamlining import streamlined
-from hanying.pipeline.translate.table_decoder import TableDecoder, Tables
+from hanying.pipeline.translate.engines import table_decoder
+from hanying.pipeline.translate.engines.batches import deal_batches
+from hanying.pipeline.translate.engines.products import SMALL_INPUT, Product, SparseProduct, rounded_up
+from hanying.pipeline.translate.engines.screening import Screen
+from hanying.pipeline.translate.engines.streamlining import streamlined
+from hanying.pipeline.translate.engines.table_decoder import TableDecoder, Tables
 
 
 def normal(*size, seed=0):

@@ -17,16 +17,16 @@ from hanying.commands import export as export_command
 from hanying.model.shape import EOS, PAD, SOS, Shape
 from hanying.model.tokens import Tokens
 from hanying.model.transformer import Transformer
-from hanying.pipeline.bundle import load_transformer
 from hanying.pipeline.config.export import ExportConfig
 from hanying.pipeline.errors import HanyingError
-from hanying.pipeline.export import to_ctranslate2
-from hanying.pipeline.export.stage import export, export_model
-from hanying.pipeline.export.to_ctranslate2 import _quantise
-from hanying.pipeline.files import digest_path, read_json, write_json
+from hanying.pipeline.stages.export import to_ctranslate2
+from hanying.pipeline.stages.export.stage import export, export_model
+from hanying.pipeline.stages.export.to_ctranslate2 import _quantise
 from hanying.pipeline.store import Artifact
 from hanying.pipeline.store.names import locate_model
-from hanying.pipeline.translate.onnx_engine import OnnxDecoder
+from hanying.pipeline.system.files import digest_path, read_json, write_json
+from hanying.pipeline.translate.bundle import load_transformer
+from hanying.pipeline.translate.engines.onnx_engine import OnnxDecoder
 from support.commands import ROOT
 from support.models import call
 from support.toy import toy_pairs

@@ -14,8 +14,8 @@ from hanying.model.search import LENGTH_PENALTY, Search, batches_by_length, leng
 from hanying.model.shape import EOS, PAD, SOS, UNK, Shape
 from hanying.model.tokens import Tokens
 from hanying.model.transformer import Transformer
-from hanying.pipeline.translate.engine import plan_batches, run_batches
-from hanying.pipeline.translate.streamlining import streamlined
+from hanying.pipeline.translate.engines.batches import plan_batches, run_batches
+from hanying.pipeline.translate.engines.streamlining import streamlined
 
 SOURCES = [[5, 6, 7], [8], [4, 9, 9, 10, 11, 6, 5, 4], [7, 7]]
 

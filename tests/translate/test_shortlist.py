@@ -7,16 +7,16 @@ from hanying import Translator
 from hanying.model.shape import Shape
 from hanying.model.tokens import Tokens
 from hanying.model.transformer import Transformer
-from hanying.pipeline.bundle import read_bundle
 from hanying.pipeline.config.load import load_config
-from hanying.pipeline.export.stage import export_model
-from hanying.pipeline.files import read_json
+from hanying.pipeline.graph.run import run_pipeline
 from hanying.pipeline.pages.inspection import inspect_page, inspect_sentence
-from hanying.pipeline.run import run_pipeline
-from hanying.pipeline.shortlist import narrowed
+from hanying.pipeline.stages.export.stage import export_model
+from hanying.pipeline.stages.train.batches import Batch
+from hanying.pipeline.stages.train.learner import Objective
 from hanying.pipeline.store import Store
-from hanying.pipeline.train.batches import Batch
-from hanying.pipeline.train.learner import Objective
+from hanying.pipeline.system.files import read_json
+from hanying.pipeline.translate.bundle import read_bundle
+from hanying.pipeline.translate.shortlist import narrowed
 from support.toy import TINY, toy_pairs, write_corpus
 
 ZH, EN = map(list, zip(*toy_pairs(40, seed=9), strict=True))

@@ -7,8 +7,8 @@ import torch
 
 from hanying import Translator
 from hanying.pipeline.errors import HanyingError
-from hanying.pipeline.export.stage import export_model
-from hanying.pipeline.processor import has_fast
+from hanying.pipeline.stages.export.stage import export_model
+from hanying.pipeline.system.hardware import has_fast
 from hanying.pipeline.translate import translator as translator_module
 from support.models import always_preferring, make_bundle
 from support.toy import toy_pairs

@@ -1,1 +1,0 @@
-"""The download stage: finds or fetches each source, and stores its rows."""

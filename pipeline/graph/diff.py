@@ -1,0 +1,102 @@
+"""How two versions differ, in their settings, their data and their scores."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from hanying.pipeline.graph.declaration import STAGES
+from hanying.pipeline.store.artifact import Artifact
+from hanying.pipeline.store.folders import Store
+from hanying.pipeline.store.lineage import built_from, direction_of, own_versions
+from hanying.pipeline.system.files import read_json_lines
+from hanying.pipeline.text.languages import source_and_target
+
+Changes = dict[str, tuple[Any, Any]]
+
+
+@dataclass(frozen=True)
+class Difference:
+    versions: Changes  # ids by stage, for all stages
+    settings: Changes
+    data: Changes
+    scores: dict[str, dict[str, Any]]  # by set: each side's BLEU, and the paired test on the sentences that both have
+
+
+def diff_versions(store: Store, first: Artifact, second: Artifact) -> Difference:
+    old, new = _with_relatives(store, first), _with_relatives(store, second)
+    shared = [stage for stage in STAGES if stage in old and stage in new]
+    settings, data = (
+        [{key: value for stage in shared for key, value in facts(side[stage]).items()} for side in (old, new)]
+        for facts in (_settings, _data)
+    )
+    return Difference(
+        versions=_paired(*({stage: side[stage].id for stage in STAGES if stage in side} for side in (old, new))),
+        settings=_changed(*settings),
+        data=_changed(*data),
+        scores=_scores(old["evaluate"], new["evaluate"]) if "evaluate" in shared else {},
+    )
+
+
+def _with_relatives(store: Store, artifact: Artifact) -> dict[str, Artifact]:
+    """Its lineage, and for a model its latest evaluation."""
+    versions = own_versions(artifact)
+    if "train" in versions and (evaluations := built_from(store, versions["train"], "evaluate")):
+        versions.setdefault("evaluate", evaluations[-1])
+    return versions
+
+
+def _settings(version: Artifact) -> dict[str, Any]:
+    """With `auto` as what it came to. Download's settings are digests, which `_data` puts more plainly."""
+    manifest = version.manifest
+    resolved = {name: f"{value} (auto)" for name, value in manifest.figures.get("resolved", {}).items()}
+    return {
+        name: resolved.get(name, value) if value == "auto" else value
+        for name, value in manifest.settings.items()
+        if version.stage != "download" or not name.endswith("sha256")
+    }
+
+
+def _data(version: Artifact) -> dict[str, Any]:
+    figures = version.manifest.figures
+    if version.stage == "download":
+        return {
+            f"{source['role']} source {source['name']}": f"{source['pairs']:,} pairs, sha256 {source['sha256'][:8]}"
+            for source in figures["sources"]
+        }
+    if version.stage == "clean":
+        splits = {
+            f"{split} split": f"{figures[split]:,} pairs, sha256 {version.digest(split)[:8]}"
+            for split in ("train", "valid", "test")
+        }
+        return splits | {f"rejected as {rule}": count for rule, count in figures["by_rule"].items() if count}
+    return {}
+
+
+def _paired(old: dict[str, Any], new: dict[str, Any]) -> Changes:
+    return {name: (old.get(name), new.get(name)) for name in old | new}
+
+
+def _changed(old: dict[str, Any], new: dict[str, Any]) -> Changes:
+    return {name: values for name, values in _paired(old, new).items() if values[0] != values[1]}
+
+
+def _scores(old: Artifact, new: Artifact) -> dict[str, dict[str, Any]]:
+    from hanying.pipeline.text.scoring import compare
+
+    lang = direction_of(old) or direction_of(new)
+    scores = {}
+    for name, sides in _paired(old.manifest.figures["scores"], new.manifest.figures["scores"]).items():
+        before, after = _translations(old, name), _translations(new, name)
+        shared = [row for row in before if row in after]
+        comparison = None
+        if shared and lang:
+            references = [list(column) for column in zip(*(row[1] for row in shared), strict=True)]
+            outputs = [before[row] for row in shared], [after[row] for row in shared]
+            comparison = compare(*outputs, references, source_and_target(lang)[1])
+        scores[name] = {"bleu": [side and side["bleu"] for side in sides], "shared": len(shared), "paired": comparison}
+    return scores
+
+
+def _translations(evaluation: Artifact, name: str) -> dict[tuple[str, tuple[str, ...]], str]:
+    file = evaluation.path / "translations" / f"{name}.jsonl"
+    rows = read_json_lines(file) if file.is_file() else []
+    return {(row["source"], tuple(row["references"])): row["translation"] for row in rows}

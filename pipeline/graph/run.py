@@ -1,0 +1,108 @@
+"""A run: the stages in order, each on the results of those before it, and the promotion of its model."""
+
+import logging
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache
+
+from hanying.pipeline.config import Config
+from hanying.pipeline.errors import HanyingError
+from hanying.pipeline.graph.declaration import PROMOTED, STAGES, Stage
+from hanying.pipeline.graph.fine_tuning import inherit_from_parent, referenced_models
+from hanying.pipeline.graph.job import Job, Outcome
+from hanying.pipeline.graph.promotion import Promotion, consider_promotion
+from hanying.pipeline.store import Artifact, Store
+from hanying.pipeline.store.claims import claim_name
+
+log = logging.getLogger(__name__)
+
+# How one job is carried out, given whether it is forced: here, as a Prefect flow, or on a worker.
+JobRunner = Callable[[Job, bool], Outcome]
+
+
+@dataclass(frozen=True)
+class RunResult:
+    stages: dict[str, Outcome]
+    promotion: Promotion | None = None
+
+
+def stages_to_run(config: Config, until: str | None = None, rerun: str | None = None) -> list[Stage]:
+    for stage in STAGES.values():
+        if stage.name in (until, rerun) and not stage.only_if(config):
+            raise HanyingError(stage.otherwise)
+    names = [name for name, stage in STAGES.items() if stage.only_if(config)]
+    if until:
+        names = names[: names.index(until) + 1]
+    if rerun and rerun not in names:
+        raise HanyingError(f"--rerun {rerun} comes after --until {until}, so it would not run.")
+    return [STAGES[name] for name in names]
+
+
+def run_here(job: Job, force: bool) -> Outcome:
+    outcome = job.run(force)
+    log.info("%s", outcome)
+    return outcome
+
+
+def run_pipeline(
+    config: Config,
+    store: Store,
+    until: str | None = None,
+    rerun: str | None = None,
+    run_job: JobRunner = run_here,
+    given: Mapping[str, Artifact] | None = None,
+) -> RunResult:
+    """`given` versions stand in for what the config resolves to. A given model is not put up for promotion."""
+    config = inherit_from_parent(config, store)
+    stages = _still_needed(stages_to_run(config, until, rerun), given or {})
+    versions = {**(given or {}), **referenced_models(config, store)}
+    outcomes: dict[str, Outcome] = {}
+
+    @cache
+    def promotion() -> Promotion | None:
+        return (
+            consider_promotion(store, config, versions["train"], versions.get("clean")) if "train" in outcomes else None
+        )
+
+    with claim_name(store, config.name, config.lang) as claim:
+        claim.use(*versions.values())
+        for stage in stages:
+            if any(slot.source == PROMOTED for slot in stage.slots.values()) and (judged := promotion()):
+                versions[PROMOTED] = judged.current
+                claim.use(judged.current)
+            outcomes[stage.name] = run_job(Job(stage, config, store, stage.fill(versions)), stage.name == rerun)
+            versions[stage.name] = outcomes[stage.name].artifact
+            claim.use(versions[stage.name])
+        return RunResult(outcomes, promotion())
+
+
+def _still_needed(stages: list[Stage], given: Mapping[str, Artifact]) -> list[Stage]:
+    """Leave out the given stages, and those that only they would have read."""
+    needed, replaced = set[str](), set(given)
+    for stage in reversed(stages):
+        if stage.name not in given and (stage.name in needed or stage.name not in replaced):
+            needed.update([stage.name, *stage.needs.values()])
+        else:
+            replaced.update(stage.needs.values())
+    return [stage for stage in stages if stage.name in needed and stage.name not in given]
+
+
+class _NotCachedError(Exception):
+    pass
+
+
+def reuse_run(config: Config, store: Store, until: str | None = None) -> RunResult | None:
+    """The run's result if it has nothing to build."""
+
+    def reuse(job: Job, force: bool) -> Outcome:
+        if (artifact := job.current()) is None:
+            raise _NotCachedError
+        return Outcome(artifact, cached=True, seconds=0.0)
+
+    try:
+        result = run_pipeline(config, store, until, run_job=reuse)
+    except _NotCachedError:
+        return None
+    for outcome in result.stages.values():
+        log.info("%s", outcome)
+    return result

@@ -1,0 +1,1 @@
+"""Where pairs come from: fetching files, and a reader for each format."""

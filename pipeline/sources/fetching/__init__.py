@@ -1,0 +1,1 @@
+"""Finding or fetching a source's files."""

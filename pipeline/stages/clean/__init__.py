@@ -1,0 +1,1 @@
+"""The clean stage: it normalises, filters and splits the corpus."""

@@ -1,0 +1,1 @@
+"""The download stage: it stores each source's rows."""

@@ -1,0 +1,142 @@
+"""The encode stage."""
+
+import logging
+import shutil
+from functools import partial
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from hanying.model.shape import UNK
+from hanying.pipeline.config.vocab import EncodeConfig
+from hanying.pipeline.config.workers import WorkersConfig
+from hanying.pipeline.errors import HanyingError
+from hanying.pipeline.stages.encode.corpus import LIMITS, NORMALISATION, SOURCE_OF_PAIR, VALID_TEXT, array_file
+from hanying.pipeline.store import Artifact
+from hanying.pipeline.store.artifact import Figures
+from hanying.pipeline.store.pair_files import read_shard, read_sources, read_validation, split_files
+from hanying.pipeline.system.arrays import counting_up
+from hanying.pipeline.system.executor import map_shards
+from hanying.pipeline.system.files import read_json, write_json
+from hanying.pipeline.text.languages import LANGUAGES, Language
+from hanying.pipeline.text.normalise import normalise
+from hanying.pipeline.text.tokenizers import Tokenizer, load_tokenizer
+
+log = logging.getLogger(__name__)
+
+TEXTS_AT_ONCE = 62_500  # ids are Python lists until they are copied out, so this bounds memory
+
+
+def encode(config: EncodeConfig, workers: WorkersConfig, clean: Artifact, vocab: Artifact, out: Path) -> Figures:
+    shutil.copyfile(clean.path / NORMALISATION, out / NORMALISATION)
+    write_json(out / LIMITS, {"max_length": config.max_length})
+    shards = split_files(clean.path, "train")
+    sources = [one["name"] for one in read_json(clean.path / "report.json")["by_source"] if one["role"] == "train"]
+    encode_shard = partial(_encode_shard, sources=sources, vocab=vocab.path, max_length=config.max_length, out=out)
+    by_shard, numbers = zip(*map_shards(encode_shard, shards, workers, "encode", processes=True), strict=True)
+    counts = pl.DataFrame(list(by_shard)).sum().row(0, named=True)
+    if not counts["pairs"]:
+        raise HanyingError(f"Every training pair is over {config.max_length} tokens long. Raise encode.max_length.")
+    if counts["too_long"]:
+        log.info("encode: left out %d pairs longer than encode.max_length = %d", counts["too_long"], config.max_length)
+    for language in LANGUAGES:
+        _join_parts([_part(out, shard, language) for shard in shards], out, language)
+    np.save(out / SOURCE_OF_PAIR, np.concatenate(numbers))
+    return counts | {"sources": sources, "valid_pairs": _encode_validation(clean, vocab, config.max_length, out)}
+
+
+def _part(out: Path, shard: Path, language: Language) -> Path:
+    return out / f"{shard.stem}.{language}.npz"
+
+
+def _encode_texts(tokenizer: Tokenizer, texts: pl.Series) -> tuple[np.ndarray, np.ndarray]:
+    """All ids end to end, and each text's length. The texts are normalised, so words have one space between them."""
+    by_word = tokenizer.encodes_words_apart and texts.name == "en"
+    parts = [
+        (_encode_by_word if by_word else _encode_whole)(tokenizer, texts.slice(start, TEXTS_AT_ONCE))
+        for start in range(0, len(texts), TEXTS_AT_ONCE)
+    ]
+    ids, lengths = map(np.concatenate, zip(*parts, strict=True))
+    return ids, lengths
+
+
+def _encode_whole(tokenizer: Tokenizer, texts: pl.Series) -> tuple[np.ndarray, np.ndarray]:
+    sentences = tokenizer.encode(texts.to_list())
+    ids = np.fromiter(chain.from_iterable(sentences), np.uint16 if tokenizer.size <= 2**16 else np.uint32)
+    return ids, np.fromiter(map(len, sentences), np.int64)
+
+
+def _encode_by_word(tokenizer: Tokenizer, texts: pl.Series) -> tuple[np.ndarray, np.ndarray]:
+    """The same ids several times sooner: English repeats its words, and each is encoded once."""
+    sentences = texts.str.split(" ")
+    words = sentences.explode().to_arrow().dictionary_encode()
+    ids, lengths = _encode_whole(tokenizer, pl.Series(words.dictionary))
+    which = words.indices.to_numpy()
+    starts, lengths = _offsets(lengths)[which], lengths[which]
+    ends = _offsets(lengths)[_offsets(sentences.list.len().to_numpy())]
+    return ids[np.repeat(starts, lengths) + counting_up(lengths)], np.diff(ends)
+
+
+def _encode_shard(
+    shard: Path, sources: list[str], vocab: Path, max_length: int, out: Path
+) -> tuple[Figures, np.ndarray]:
+    pairs = read_shard(shard)
+    sides = {language: _encode_texts(load_tokenizer(vocab, language), pairs[language]) for language in LANGUAGES}
+    fits = np.logical_and.reduce([lengths < max_length for _, lengths in sides.values()])
+    counts = {"pairs": int(fits.sum()), "too_long": int((~fits).sum())}
+    numbers = read_sources(shard).cast(pl.Enum(sources)).to_physical().fill_null(0).cast(pl.UInt16)
+    for language, (ids, lengths) in sides.items():
+        kept = ids[np.repeat(fits, lengths)]
+        np.savez(_part(out, shard, language), ids=kept, lengths=lengths[fits])
+        counts |= {f"{language}_tokens": len(kept), f"{language}_unknown": int((kept == UNK).sum())}
+    return counts, numbers.to_numpy()[fits]
+
+
+def _join_parts(parts: list[Path], out: Path, language: Language) -> None:
+    """Append the shards' ids to one file, one shard in memory at a time."""
+    offsets = _offsets(np.concatenate([_read(part, "lengths") for part in parts]))
+    np.save(array_file(out, "train", language, "offsets"), offsets)
+    header = {"descr": _read(parts[0], "ids").dtype.str, "fortran_order": False, "shape": (int(offsets[-1]),)}
+    with array_file(out, "train", language, "ids").open("wb") as file:
+        np.lib.format.write_array_header_1_0(file, header)
+        for part in parts:
+            file.write(_read(part, "ids").data)
+            part.unlink()
+
+
+def _read(part: Path, name: str) -> np.ndarray:
+    with np.load(part) as arrays:
+        return arrays[name]
+
+
+def _offsets(lengths: np.ndarray) -> np.ndarray:
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def _encode_validation(clean: Artifact, vocab: Artifact, max_length: int, out: Path) -> int:
+    """The model reads validation text normalised, as translation would give it; BLEU sees it as it was supplied."""
+    pairs = read_validation(clean.path)
+    settings = read_json(clean.path / NORMALISATION)
+    sides = {
+        language: _encode_texts(
+            load_tokenizer(vocab.path, language),
+            pl.Series(language, normalise(pairs[language].to_list(), language, settings)),
+        )
+        for language in LANGUAGES
+    }
+    fits = np.logical_and.reduce([(lengths > 0) & (lengths < max_length) for _, lengths in sides.values()])
+    if not fits.any():
+        raise HanyingError(f"No validation pair has text of under {max_length} tokens on both sides.")
+    for language, (ids, lengths) in sides.items():
+        np.save(array_file(out, "valid", language, "ids"), ids[np.repeat(fits, lengths)])
+        np.save(array_file(out, "valid", language, "offsets"), _offsets(lengths[fits]))
+    kept = pairs.filter(fits)
+    references = {
+        language: [kept[c].to_list() for c in kept.columns if c.startswith(language)] for language in LANGUAGES
+    }
+    write_json(out / VALID_TEXT, references)
+    return len(kept)

@@ -1,0 +1,1 @@
+"""The train stage, as every rank runs it."""

@@ -1,0 +1,139 @@
+"""The train stage, as each rank runs it: settle the recipe, train, and write the bundle."""
+
+import logging
+import shutil
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from hanying.model.initialisation import initialise
+from hanying.model.shape import UNK
+from hanying.model.transformer import Transformer
+from hanying.pipeline.config.model import ModelConfig
+from hanying.pipeline.config.train import TrainConfig
+from hanying.pipeline.stages.encode.corpus import LIMITS, NORMALISATION, Sentences
+from hanying.pipeline.stages.train.batches import Pairs
+from hanying.pipeline.stages.train.learner import Learner
+from hanying.pipeline.stages.train.ranks import Ranks
+from hanying.pipeline.stages.train.respelling import Respelling
+from hanying.pipeline.stages.train.sizing import Recipe, Situation, choose_recipe, nominal_flops
+from hanying.pipeline.stages.train.stopping import saving_on_stop
+from hanying.pipeline.stages.train.trainer import Trainer
+from hanying.pipeline.stages.train.validation import Validation
+from hanying.pipeline.store import Artifact
+from hanying.pipeline.store.artifact import MANIFEST, Figures
+from hanying.pipeline.system.allocator import release_freed_memory
+from hanying.pipeline.system.files import read_json, rename_durably, write_json
+from hanying.pipeline.system.hardware import usable_cores
+from hanying.pipeline.text.languages import Direction, source_and_target
+from hanying.pipeline.text.tokenizers import Tokenizer, is_joint, load_tokenizer
+from hanying.pipeline.translate.bundle import VOCAB, Bundle, load_weights, read_bundle, save_weights
+
+log = logging.getLogger(__name__)
+
+RECIPE = "recipe.json"
+IDS_AT_ONCE = 2**20  # as indices, they take 8 bytes each
+
+
+def train(
+    lang: Direction,
+    seed: int,
+    model_config: ModelConfig,
+    config: TrainConfig,
+    encode: Artifact,
+    vocab: Artifact,
+    out: Path,
+    *,
+    ranks: Ranks,
+) -> Figures:
+    source, target = (load_tokenizer(vocab.path, language) for language in source_and_target(lang))
+    pairs, validation = Pairs.open(encode.path, "train", lang), Validation(encode.path, target, lang, ranks)
+    if ranks.is_main and not (out / RECIPE).exists():  # a resume keeps its choices, on whatever hardware
+        situation = _situation(pairs, validation.pairs, source, target, encode, vocab, ranks)
+        write_json(out / RECIPE, asdict(choose_recipe(model_config, config, situation)))
+    recipe = Recipe.from_json(ranks.from_main(read_json(out / RECIPE) if ranks.is_main else {}))
+    choices = recipe.choices(model_config, config)
+    parent = Path(config.init_from) if config.init_from else None
+    shortlist = _shortlist(pairs.target, target, recipe, parent) if recipe.shape.share_embeddings else None
+
+    torch.manual_seed(seed)
+    model = Transformer(recipe.shape)
+    if parent:
+        load_weights(model, parent)
+    else:
+        initialise(model)
+    parameters = sum(parameter.numel() for parameter in model.parameters())
+    machinery = f"{ranks.count} x {ranks.device_name} in {ranks.precision}"
+    log.info("train: %s parameters, %s pairs, on %s", f"{parameters:,}", f"{len(pairs):,}", machinery)
+    log.info("train: chose %s", " ".join(f"{name}={value}" for name, value in choices.items()) or "nothing itself")
+
+    learner = Learner(model, config, recipe.weight_decay, recipe.consistency, ranks, shortlist)
+    trainer = Trainer(learner, pairs, validation, config, recipe, out)
+    rate = recipe.subword_dropout
+    with saving_on_stop():
+        trainer.run(seed, Respelling(source, target, rate, recipe.shape.max_length) if rate else None)
+    if ranks.is_main:
+        release_freed_memory()
+        bundle = Bundle(lang, recipe.shape, read_json(encode.path / NORMALISATION), shortlist)
+        _write_bundle(bundle, trainer.learner.averaged, vocab, out)
+    state = trainer.state
+    return {
+        "steps": state.step,
+        "epochs": round(state.sentences / len(pairs), 2),
+        "training_seconds": round(state.seconds, 2),
+        "best_step": state.best_step,
+        "valid_bleu": round(state.best_bleu, 2),
+        "valid_loss": round(state.best_loss, 4),
+        "parameters": parameters,
+        "tokens_per_second": round(state.steady_tokens / state.steady_seconds, 1) if state.steady_seconds else 0,
+        "resumed_from": trainer.resumed_from,
+        "resolved": choices,
+        "processes": ranks.count,
+        "device": ranks.device_name,
+        "precision": ranks.precision,
+    }
+
+
+def _situation(
+    pairs: Pairs, valid: Pairs, source: Tokenizer, target: Tokenizer, encode: Artifact, vocab: Artifact, ranks: Ranks
+) -> Situation:
+    on_gpu = ranks.device.type == "cuda"
+    return Situation(
+        corpus_tokens=pairs.target.tokens,
+        valid_tokens=valid.target.tokens,
+        flops=nominal_flops(usable_cores(), ranks.count if on_gpu else 0, ranks.precision),
+        on_gpu=on_gpu,
+        has_subwords=any(map(any, source.halves())),
+        fixed={
+            "source_vocab": source.size,
+            "target_vocab": target.size,
+            "share_embeddings": is_joint(vocab.path),
+            "max_length": read_json(encode.path / LIMITS)["max_length"],
+        },
+    )
+
+
+def _shortlist(targets: Sentences, tokenizer: Tokenizer, recipe: Recipe, parent: Path | None) -> list[int]:
+    """The special ids, and every one that this model will be taught to write, or that its parent was."""
+    taught = np.arange(tokenizer.size) <= UNK
+    for start in range(0, len(targets.ids), IDS_AT_ONCE):
+        taught[targets.ids[start : start + IDS_AT_ONCE]] = True
+    if recipe.subword_dropout:
+        halves = np.array(tokenizer.halves())
+        while not taught[halves[taught]].all():
+            taught[halves[taught]] = True
+    if parent:
+        taught[read_bundle(parent).shortlist or slice(None)] = True
+    return np.flatnonzero(taught).tolist()
+
+
+def _write_bundle(bundle: Bundle, model: Transformer, vocab: Artifact, out: Path) -> None:
+    draft, final = out / "model.draft", out / "model"
+    for leftover in (draft, final):
+        shutil.rmtree(leftover, ignore_errors=True)
+    shutil.copytree(vocab.path, draft / VOCAB, ignore=shutil.ignore_patterns(MANIFEST), copy_function=shutil.copyfile)
+    bundle.write(draft)
+    save_weights(model, draft)
+    rename_durably(draft, final)

@@ -1,0 +1,1 @@
+"""The vocab stage: it learns the tokenizers."""

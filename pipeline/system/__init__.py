@@ -1,0 +1,1 @@
+"""Files, processes, hardware and progress."""

@@ -1,0 +1,1 @@
+"""Languages, normalising, sentences, tokenizers and scores."""

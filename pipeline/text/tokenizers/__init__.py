@@ -1,0 +1,49 @@
+"""Vocabularies: learning them, and turning text into token ids and back. PAD, SOS, EOS and UNK are 0 to 3 in all."""
+
+from pathlib import Path
+from typing import Protocol
+
+from hanying.pipeline.errors import HanyingError
+from hanying.pipeline.system.files import read_json
+from hanying.pipeline.text.languages import Language
+
+DESCRIPTION = "vocab.json"
+
+
+class Tokenizer(Protocol):
+    size: int
+    encodes_words_apart: bool  # a text's ids are those of its space-separated words, one after another
+
+    def encode(self, texts: list[str]) -> list[list[int]]:
+        """Ids without SOS or EOS."""
+
+    def decode(self, sentences: list[list[int]]) -> list[str]:
+        """Detokenised text, always one line each."""
+
+    def pieces(self) -> list[str]:
+        """A distinct name for each id."""
+
+    def halves(self) -> list[tuple[int, int]]:
+        """For each id, two that together spell the same text, or (PAD, PAD)."""
+
+    def labels(self, ids: list[int]) -> list[str]:
+        """A readable label for each token of a sentence."""
+
+
+def load_tokenizer(folder: Path, language: Language) -> Tokenizer:
+    try:
+        description = read_json(folder / DESCRIPTION)
+        table = "joint" if description["joint"] else language
+        if description["kind"] == "jieba":
+            from hanying.pipeline.text.tokenizers.words import WordTokenizer
+
+            return WordTokenizer(description["words"][table], language, description["terms"])
+        from hanying.pipeline.text.tokenizers.subwords import SubwordTokenizer
+
+        return SubwordTokenizer((folder / f"{table}.model").read_bytes())
+    except (OSError, ValueError, KeyError, RuntimeError) as error:
+        raise HanyingError(f"The vocabulary in {folder} is missing or damaged: {error}") from error
+
+
+def is_joint(folder: Path) -> bool:
+    return read_json(folder / DESCRIPTION)["joint"]

@@ -1,0 +1,67 @@
+import pytest
+
+from hanying.pipeline.config.model import ModelConfig
+from hanying.pipeline.config.train import TrainConfig
+from hanying.pipeline.stages.train.sizing import Situation, choose_recipe, nominal_flops
+
+
+def choose(tokens, gpus=0, model=None, subwords=True, **train):
+    vocab = 30_000 if tokens > 1e7 else 2_500
+    flops = nominal_flops(2, gpus, "bf16" if gpus else "float32")
+    fixed = {"source_vocab": vocab, "target_vocab": vocab}
+    situation = Situation(int(tokens), 10_000, flops, bool(gpus), subwords, fixed)
+    return choose_recipe(ModelConfig(**model or {}), TrainConfig(**train), situation)
+
+
+@pytest.mark.parametrize(("tokens", "gpus"), [(6e8, 8), (6e8, 1), (5e7, 1)])
+def test_much_data_on_gpus_gets_the_base_model(tokens, gpus):
+    shape = choose(tokens, gpus).shape
+    assert (shape.encoder_layers, shape.decoder_layers, shape.width, shape.heads, shape.feed_forward) == (
+        6,
+        6,
+        512,
+        8,
+        2048,
+    )
+
+
+def test_little_data_or_little_time_gets_a_small_model():
+    assert choose(5e4, gpus=8).shape.width <= 192
+    assert choose(6e8, max_minutes=10).shape.width <= 192
+
+
+def test_dropout_grows_with_the_times_that_each_sentence_is_seen():
+    assert choose(6e8, max_minutes=10).shape.dropout < choose(5e4, max_minutes=10).shape.dropout
+
+
+def test_r_drop_is_chosen_only_where_a_small_corpus_is_seen_many_times():
+    assert choose(6e4, max_minutes=10).consistency == 3
+    assert choose(6e4, max_minutes=10).batch_tokens < choose(6e4, max_minutes=10, consistency=0).batch_tokens
+    assert choose(6e4, max_minutes=10, model={"dropout": 0}).consistency == 0
+    assert choose(3e5, max_minutes=5).consistency == 0
+    adam, muon = (choose(3e5, max_minutes=16, optimizer=optimizer) for optimizer in ("adam", "muon"))
+    assert adam.consistency == muon.consistency == 3
+    assert 0 < adam.shape.dropout < muon.shape.dropout
+    assert choose(6e8, gpus=8, max_epochs=30).consistency == 0
+
+
+def test_subword_dropout_is_chosen_only_where_a_small_corpus_is_seen_very_many_times():
+    assert choose(6e4, max_minutes=10).subword_dropout == 0.3
+    assert choose(6e4, max_minutes=10, subwords=False).subword_dropout == 0
+    assert choose(6e4, max_minutes=10, model={"dropout": 0}).subword_dropout == 0
+    assert choose(3e5, max_minutes=10).subword_dropout == 0
+    assert choose(6e8, gpus=8, max_epochs=30).subword_dropout == 0
+
+
+def test_what_is_given_is_kept_and_the_rest_is_reported():
+    model = {"width": 72, "dropout": 0.25}
+    recipe = choose(3e5, model=model, max_steps=500, learning_rate=0.02)
+    assert (recipe.shape.width, recipe.shape.dropout, recipe.learning_rate, recipe.max_epochs) == (72, 0.25, 0.02, None)
+    choices = recipe.choices(ModelConfig(**model), TrainConfig(max_steps=500, learning_rate=0.02))
+    assert 72 % choices["model.heads"] == 0
+    assert 0 < choices["train.warmup_steps"] < 250
+    assert not {"model.width", "train.learning_rate", "train.max_steps"} & set(choices)
+
+
+def test_an_automatic_width_fits_the_heads_given():
+    assert choose(3e5, model={"heads": 7}).shape.width % 14 == 0
