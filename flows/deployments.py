@@ -16,6 +16,7 @@ from prefect.workers.process import ProcessWorker
 from tzlocal import get_localzone_name
 
 from hanying.flows.environment import WORKER_ENVIRONMENT
+from hanying.flows.pausing import LEFT
 from hanying.flows.pipeline import pipeline
 from hanying.flows.reporting import TAG
 from hanying.flows.setup import Setup
@@ -40,7 +41,9 @@ def register_deployments(config: Config, setup: Setup) -> None:
     with get_client(sync_client=True) as client:
         for pool in pools(config):
             _ensure_pool(client, pool)
-        if not client.read_automations_by_name(DEAD_RUNS_AUTOMATION):
+        if known := client.read_automations_by_name(DEAD_RUNS_AUTOMATION):
+            client.update_automation(known[0].id, _crash_dead_runs().model_copy(update={"enabled": known[0].enabled}))
+        else:
             client.create_automation(_crash_dead_runs())
     cron = config.schedule.cron
     for flow, pool in _placements(config):
@@ -61,6 +64,10 @@ def describe_deployments(config: Config) -> str:
     lines = [f"{flow.name}/{deployment_name(config)} in work pool {pool}" for flow, pool in _placements(config)]
     cron = config.schedule.cron
     lines[0] += f', at "{cron}" {_timezone(config)}' if cron else ", with no schedule (set schedule.cron for one)"
+    with get_client(sync_client=True) as client:
+        stored = client.read_deployment_by_name(f"{pipeline.name}/{deployment_name(config)}")
+    if cron and (stored.paused or not any(schedule.active for schedule in stored.schedules)):
+        lines[0] += ", but PAUSED: nothing will start until you switch its schedule on in the UI"
     return "\n  ".join(["Deployments", *lines])
 
 
@@ -86,7 +93,8 @@ def _crash_dead_runs() -> AutomationCore:
     """A self-hosted server does nothing of its own accord when a run's heartbeats stop."""
     alive = {"prefect.flow-run.Running", "prefect.flow-run.heartbeat"}
     ended = {
-        f"prefect.flow-run.{state}" for state in ("Completed", CACHED, "Skipped", "Failed", "Cancelled", "Crashed")
+        f"prefect.flow-run.{state}"
+        for state in ("Completed", CACHED, "Skipped", "Failed", "Cancelled", "Crashed", "Suspended")
     }
     message = "Its heartbeats stopped: its worker has died."
     crash = ChangeFlowRunState(state=StateType.CRASHED, name="Crashed", message=message, force=False)
@@ -96,7 +104,7 @@ def _crash_dead_runs() -> AutomationCore:
             match={"prefect.resource.id": "prefect.flow-run.*"},
             match_related={"prefect.resource.id": f"prefect.tag.{TAG}", "prefect.resource.role": "tag"},
             after=alive,
-            expect={"prefect.flow-run.heartbeat", *ended},
+            expect={"prefect.flow-run.heartbeat", LEFT, *ended},
             for_each={"prefect.resource.id"},
             posture=Posture.Proactive,
             within=SILENCE_OF_THE_DEAD,

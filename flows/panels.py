@@ -8,6 +8,7 @@ from prefect.artifacts import create_markdown_artifact, create_table_artifact
 
 from hanying.pipeline.config import Config
 from hanying.pipeline.graph.run import RunResult
+from hanying.pipeline.pages.caveats import overlap_note
 from hanying.pipeline.store import Artifact
 from hanying.pipeline.store.curves import read_curves
 from hanying.pipeline.system.files import digest_value
@@ -51,6 +52,7 @@ def show_stage(config: Config, artifact: Artifact) -> None:
                 "chrF": f"{score['chrf']:.2f}",
                 "beam": artifact.manifest.settings["evaluate.beam"],
                 "signature": score["signature"],
+                **({"note": note} if (note := overlap_note(score)) else {}),
             }
             for name, score in figures["scores"].items()
         ]

@@ -6,6 +6,7 @@ from typing import Literal
 
 from prefect import flow, tags
 from prefect.runtime import deployment as this_deployment
+from prefect.runtime import flow_run as this_run
 from prefect.states import Completed, State
 
 from hanying.flows.panels import show_run
@@ -15,7 +16,9 @@ from hanying.flows.setup import Setup
 from hanying.flows.stages import run_as_flow
 from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.graph.declaration import STAGES
+from hanying.pipeline.graph.job import Job, Outcome
 from hanying.pipeline.graph.run import RunResult, run_pipeline
+from hanying.pipeline.graph.shrinkage import refuse_shrunken
 from hanying.pipeline.store import Store
 from hanying.pipeline.store.claims import NameBusyError, claim_name
 from hanying.pipeline.store.gc import collect_garbage
@@ -31,6 +34,7 @@ def pipeline(
     overrides: list[str] = [],  # noqa: B006
     until: StageName | None = None,
     rerun: StageName | None = None,
+    promote: bool = True,
     setup: Setup,
 ) -> State:
     """Run the stages in order.
@@ -39,25 +43,31 @@ def pipeline(
         overrides: Settings for this run only, as KEY=VALUE.
         until: Stop after this stage.
         rerun: Build this stage again, as a new attempt.
+        promote: Let a new model take over the name if it wins. Off, the promoted model stays.
         setup: Where the config and the store are.
     """
-    return reported(partial(_run, setup.overridden(overrides), until, rerun), progress_bars=False)
+    return reported(partial(_run, setup.overridden(overrides), until, rerun, promote), progress_bars=False)
 
 
-def _run(setup: Setup, until: str | None, rerun: str | None) -> State:
+def _run(setup: Setup, until: str | None, rerun: str | None, promote: bool) -> State:
     config, store = setup.load()
     deployed = this_deployment.id is not None
+
+    def run_job(job: Job, force: bool) -> Outcome:
+        outcome = run_as_flow(setup, job, force)
+        if deployed and promote and job.stage.name == "clean":
+            refuse_shrunken(store, config, outcome.artifact)
+        return outcome
+
     try:
-        with claim_name(store, config.name, config.lang, alone=deployed):
-            result = run_pipeline(config, store, until, rerun, partial(run_as_flow, setup))
+        with claim_name(store, config.name, config.lang, alone_as=str(this_run.id) if deployed else None):
+            result = run_pipeline(config, store, until, rerun, run_job, promote=promote)
     except NameBusyError as error:
         return Completed(name="Skipped", message=str(error))
     show_run(config, result, list(result.stages))
     if deployed and config.schedule.keep and until is None:
         _delete_old_versions(store, config.name, config.schedule.keep, result)
-    built = [name for name, outcome in result.stages.items() if not outcome.cached]
-    work = f"Built {', '.join(built)}." if built else "Nothing to build."
-    return Completed(message=f"{work} {result.promotion.describe()}" if result.promotion else work, data=result)
+    return Completed(message=result.describe(), data=result)
 
 
 def _delete_old_versions(store: Store, name: str, keep: int, result: RunResult) -> None:

@@ -13,6 +13,7 @@ from prefect.artifacts import create_progress_artifact, update_progress_artifact
 from prefect.runtime import deployment as this_deployment
 from prefect.states import Failed, State
 
+from hanying.flows.pausing import leaving_when_paused
 from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.sources.fetching.web import unattended
 from hanying.pipeline.system.progress import Progress, progress_of
@@ -33,7 +34,7 @@ def reported(work: Callable[[], State], progress_bars: bool = True) -> State:
     log.addHandler(relay)
     unattended.set(this_deployment.id is not None)
     try:
-        with tags(TAG):
+        with tags(TAG), leaving_when_paused():
             return work()
     except (HanyingError, OSError) as error:
         get_run_logger().error("%s", error)

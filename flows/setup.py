@@ -9,9 +9,10 @@ from typing import Self
 from pydantic import BaseModel, ConfigDict
 
 from hanying.pipeline.config import Config
-from hanying.pipeline.config.credentials import withhold_credentials
+from hanying.pipeline.config.credentials import URL, withhold_credentials
 from hanying.pipeline.config.load import RECIPES, load_config, locate_config
 from hanying.pipeline.graph.fine_tuning import inherit_from_parent
+from hanying.pipeline.graph.naming import settle_name
 from hanying.pipeline.store import Store
 
 
@@ -45,10 +46,10 @@ class Setup(BaseModel):
             config=str(file) if file and file.parent != RECIPES else args.config or "",
             store=str(Store.default().root),
             folder=str(Path.cwd()),
-            corpus=list(map(_without_secrets, args.corpus)),
-            valid=list(map(_without_secrets, args.valid)),
-            test=list(map(_without_secrets, args.test)),
-            overrides=list(map(_without_secrets, [f"lang={args.lang}", *args.set] if args.lang else args.set)),
+            corpus=list(map(_whole_address, args.corpus)),
+            valid=list(map(_whole_address, args.valid)),
+            test=list(map(_whole_address, args.test)),
+            overrides=list(map(_addresses_in, [f"lang={args.lang}", *args.set] if args.lang else args.set)),
         )
 
     def load(self) -> tuple[Config, Store]:
@@ -59,7 +60,7 @@ class Setup(BaseModel):
                 config = Config.model_validate_json(self.snapshot)
             else:
                 config = load_config(self.config or None, self.corpus, self.valid, self.test, None, self.overrides)
-            return inherit_from_parent(config, store), store
+            return inherit_from_parent(settle_name(config, store), store), store
 
     def frozen_as(self, config: Config) -> Self:
         return self.model_copy(update={"snapshot": config.model_dump_json(exclude_unset=True)})
@@ -70,5 +71,9 @@ class Setup(BaseModel):
         return self.model_copy(update={"overrides": [*self.overrides, *overrides], "snapshot": ""})
 
 
-def _without_secrets(text: str) -> str:
-    return re.sub(r"""https?://[^\s,'"]*[^\s,'"\]]""", lambda url: withhold_credentials(url[0]), text)
+def _whole_address(path: str) -> str:
+    return withhold_credentials(path) if re.match(URL, path) else path
+
+
+def _addresses_in(text: str) -> str:
+    return re.sub(URL, lambda url: withhold_credentials(url[0]), text)

@@ -1,10 +1,12 @@
 """One flow for each stage of the graph, and how a run chains them."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
-from prefect import Flow, flow, get_client
+from prefect import Flow, flow, get_client, task
+from prefect.cache_policies import NO_CACHE
 from prefect.deployments import run_deployment
 from prefect.runtime import deployment as this_deployment
 from prefect.states import Completed, State
@@ -18,12 +20,16 @@ from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.graph.declaration import STAGES, Stage
 from hanying.pipeline.graph.fine_tuning import referenced_models
 from hanying.pipeline.graph.job import Job, Outcome
-from hanying.pipeline.graph.run import run_here, run_pipeline
+from hanying.pipeline.graph.run import RunResult, run_here, run_pipeline
 from hanying.pipeline.store.claims import claim_name
 
 log = logging.getLogger(__name__)
 
 CACHED = "Cached"
+CONSEQUENCES = (
+    "It first builds any earlier stage that is out of date, and with `go_on` the later ones too. "
+    "That can train a new model and promote it; turn `promote` off to keep the current one."
+)
 
 
 def run_as_flow(setup: Setup, job: Job, force: bool) -> Outcome:
@@ -36,7 +42,8 @@ def run_as_flow(setup: Setup, job: Job, force: bool) -> Outcome:
     parameters = {"setup": setup.frozen_as(job.config).model_dump(), "inputs": inputs, "force": force}
     deployment = f"{stage_flow.name}/{this_deployment.name}"
     if job.stage.pool == "data_pool" or not _in_another_pool(deployment) or (job.current() and not force):
-        return stage_flow.with_options(flow_run_name=job.stage.name)(**parameters, return_state=True).result()
+        subflow: Any = partial(stage_flow.with_options(flow_run_name=job.stage.name), **parameters, return_state=True)
+        return (_afresh(lambda: [subflow()])[0] if this_deployment.id else subflow()).result()
     log.info("%s: waiting for a worker to run %s", job.stage.name, deployment)
     child: Any = run_deployment(deployment, parameters=parameters, flow_run_name=job.stage.name, poll_interval=2)
     state = child.state
@@ -44,6 +51,12 @@ def run_as_flow(setup: Setup, job: Job, force: bool) -> Outcome:
         raise HanyingError(f"{job.stage.name} ended as {state.name}: {state.message}")
     log.info("%s", state.message)
     return Outcome(artifact, state.name == CACHED, child.total_run_time.total_seconds())
+
+
+@task(name="stage", cache_policy=NO_CACHE, persist_result=False)
+def _afresh[T](call: Callable[[], T]) -> T:
+    """A resumed run is handed its earlier subflow runs, without their results, unless they start inside a task."""
+    return call()
 
 
 def _in_another_pool(deployment: str) -> bool:
@@ -65,23 +78,23 @@ def _run_for_parent(stage: Stage, setup: Setup, inputs: Mapping[str, str], force
     return outcome
 
 
-def _run_from_form(stage: Stage, setup: Setup, inputs: Form, force: bool, go_on: bool) -> Outcome:
+def _run_from_form(stage: Stage, setup: Setup, inputs: Form, force: bool, go_on: bool, promote: bool) -> RunResult:
     """As `hanying run --rerun STAGE`: it builds whatever the stage needs and the store lacks."""
     config, store = setup.load()
     if stage.name == "export" and not config.export.formats:
         config = config.model_copy(update={"export": ExportConfig(formats=("onnx",))})
 
     def run_job(job: Job, forced: bool) -> Outcome:
-        if job.stage is stage or job.current():
+        if job.stage is stage or not job.stage.needs or job.current():  # a subflow would fetch the sources again
             return run_here(job, forced)
         return run_as_flow(setup, job, forced)
 
     until, rerun = None if go_on else stage.name, stage.name if force else None
-    result = run_pipeline(config, store, until, rerun, run_job, chosen_inputs(store, stage.needs, inputs))
+    result = run_pipeline(config, store, until, rerun, run_job, chosen_inputs(store, stage.needs, inputs), promote)
     show_run(
         config, result, [name for name, outcome in result.stages.items() if name == stage.name or not outcome.cached]
     )
-    return result.stages[stage.name]
+    return result
 
 
 def _stage_flow(stage: Stage) -> Flow:
@@ -94,6 +107,7 @@ def _stage_flow(stage: Stage) -> Flow:
         inputs: Form = inputs_type(),  # noqa: B008
         force: bool = True,
         go_on: bool = False,
+        promote: bool = True,
         setup: Setup,
     ) -> State:
         """Run one stage.
@@ -102,8 +116,10 @@ def _stage_flow(stage: Stage) -> Flow:
             settings: For this run only. A blank field keeps the config's value.
             overrides: Any other setting for this run, as KEY=VALUE.
             inputs: Versions to read. A blank one is what the others were built from, or what the config resolves to.
-            force: Build a new attempt even if the store has this stage's result.
-            go_on: Run the later stages too.
+            force: Build a new attempt even if the store has this stage's result. Earlier stages, training too, are
+                built first if they are out of date.
+            go_on: Run the later stages too. If the data has changed, that trains a new model.
+            promote: Let a model that this run trains take over the name if it wins. Off, the promoted model stays.
             setup: Where the config and the store are.
         """
 
@@ -111,15 +127,20 @@ def _stage_flow(stage: Stage) -> Flow:
             changed = setup.overridden([*as_overrides(settings), *overrides])
             if changed.snapshot and not go_on and len(inputs.filled_in()) == len(stage.needs):
                 outcome = _run_for_parent(stage, changed, inputs.filled_in(), force)
+                message, cached = str(outcome), outcome.cached
             else:
-                outcome = _run_from_form(stage, changed, inputs, force, go_on)
-            return Completed(name=CACHED if outcome.cached else None, message=str(outcome), data=outcome)
+                result = _run_from_form(stage, changed, inputs, force, go_on, promote)
+                outcome, cached = result.stages[stage.name], all(one.cached for one in result.stages.values())
+                message = f"{result.describe()} {outcome}."
+            return Completed(name=CACHED if cached else None, message=message, data=outcome)
 
         return reported(work)
 
     run_stage.__annotations__ |= {"settings": settings_type, "inputs": inputs_type}
     run_stage.__name__ = run_stage.__qualname__ = stage.name
-    return flow(name=f"hanying-{stage.name}", description=stage.summary, persist_result=False)(run_stage)
+    return flow(name=f"hanying-{stage.name}", description=f"{stage.summary} {CONSEQUENCES}", persist_result=False)(
+        run_stage
+    )
 
 
 STAGE_FLOWS = {name: _stage_flow(stage) for name, stage in STAGES.items()}

@@ -3,6 +3,7 @@
 import argparse
 from typing import TYPE_CHECKING
 
+from hanying.pipeline.store import Store
 from hanying.pipeline.text.languages import DIRECTIONS
 
 if TYPE_CHECKING:
@@ -22,9 +23,12 @@ def add_config_options(parser: argparse.ArgumentParser) -> None:
 
 
 def config_from(args: argparse.Namespace) -> Config:
-    from hanying.pipeline.config.load import load_config  # translating from an export must not need pydantic
+    # Translating from an export must not need pydantic.
+    from hanying.pipeline.config.load import load_config
+    from hanying.pipeline.graph.naming import settle_name
 
-    return load_config(args.config, args.corpus, args.valid, args.test, args.lang, args.set)
+    config = load_config(args.config, args.corpus, args.valid, args.test, args.lang, args.set)
+    return settle_name(config, Store.default(), getattr(args, "dry_run", False))
 
 
 def add_model_options(parser: argparse.ArgumentParser) -> None:

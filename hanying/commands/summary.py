@@ -5,6 +5,8 @@ from typing import Any
 
 from hanying.pipeline.config import Config
 from hanying.pipeline.graph.run import RunResult
+from hanying.pipeline.pages.caveats import overlap_note
+from hanying.pipeline.stages.clean import describe_counts
 
 
 def run_as_json(result: RunResult) -> dict[str, Any]:
@@ -31,11 +33,15 @@ def run_as_json(result: RunResult) -> dict[str, Any]:
 
 
 def print_summary(config: Config, result: RunResult) -> None:
+    if cleaning := result.stages.get("clean"):
+        print(f"\nCleaning\n  {describe_counts(cleaning.artifact.manifest.figures)}")
     if evaluation := result.stages.get("evaluate"):
         figures = evaluation.artifact.manifest.figures
         print(f"\nScores of {config.name} ({config.lang}, beam {config.evaluate.beam})")
         for split, score in figures["scores"].items():
             print(f"  {split:<6} BLEU {score['bleu']:.1f} ± {score['bleu_interval']:.1f}   chrF {score['chrf']:.1f}")
+            if note := overlap_note(score):
+                print(f"         {note}")
         print(f"  {score['signature']}\n\nTranslations")
         for sample in figures["samples"][:3]:
             print(f"  {sample['source']}\n    model:     {sample['translation']}\n    reference: {sample['reference']}")

@@ -2,9 +2,11 @@
 
 import logging
 import time
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from hanying.pipeline.store import Store
+from hanying.pipeline.store import Artifact, Store
+from hanying.pipeline.store.claims import claim_name
 from hanying.pipeline.store.names import all_promoted, default_name, locate_model, promoted
 from hanying.pipeline.text.languages import DIRECTIONS, Direction
 from hanying.pipeline.translate.translator import find_model
@@ -20,6 +22,7 @@ class ServedModels:
 
     def __init__(self, store: Store, model: str | None, lang: Direction | None = None, beam: int = 5) -> None:
         self.store, self.beam = store, beam
+        self._claims: dict[Direction, ExitStack] = {}
         self.directions = (lang,) if lang else DIRECTIONS
         default = default_name(store)
         model = model or (default[0] if default else None)
@@ -55,7 +58,14 @@ class ServedModels:
             del self._next_try[folder]
 
     def _load(self, folder: Path, lang: Direction | None) -> Workers:
-        model = Workers(find_model(folder, lang), self.beam)
+        """The model is kept from gc until another takes its place."""
+        with ExitStack() as claim:
+            if version := Artifact.around(folder):
+                with suppress(OSError):  # a store that is mounted read-only
+                    claim.enter_context(claim_name(Store(version.path.parents[1]), None, None)).use(version)
+            model = Workers(find_model(folder, lang), self.beam)
+            self._claims.get(model.bundle.lang, ExitStack()).close()
+            self._claims[model.bundle.lang] = claim.pop_all()
         log.info("model: %s (%s)", folder, model.bundle.lang)
         return model
 

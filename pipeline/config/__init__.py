@@ -21,7 +21,7 @@ NOT_IN_FILE_NAMES = re.compile(r'[\\/:*?"<>|%&\x00-\x1f]')
 
 class Config(Section):
     name: str = Field("model", min_length=1, max_length=80)
-    """What models of this config are called; by default the stem of the recipe, YAML file or corpus."""
+    """What its models are called; by default the stem of the recipe, YAML file or corpus, if that is free."""
     lang: Direction = "zh2en"
     """The direction to translate in."""
     seed: int = Field(1, ge=0, lt=2**32)
@@ -36,6 +36,8 @@ class Config(Section):
     export: ExportConfig = ExportConfig()
     workers: WorkersConfig = WorkersConfig()
     schedule: ScheduleConfig = ScheduleConfig()
+
+    _named_after: tuple[str, ...] = ()  # where a default name came from, until a store has been asked if it is free
 
     @field_validator("name")
     @classmethod

@@ -68,7 +68,7 @@ class Source(ReadOptions):
             return str(base_folder(info) / Path(path).expanduser())
         if scheme.lower() not in SCHEMES:
             raise ValueError(f"{scheme}:// is not one of {', '.join(f'{known}://' for known in SCHEMES)}")
-        return withhold_credentials(path)
+        return withhold_credentials(path) if scheme.lower() in ("http", "https") else path
 
     @model_validator(mode="after")
     def _options_fit_the_kind(self) -> Source:

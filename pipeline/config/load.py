@@ -10,6 +10,7 @@ import yaml
 from pydantic import ValidationError
 
 from hanying.pipeline.config import NOT_IN_FILE_NAMES, Config
+from hanying.pipeline.config.credentials import public_address, without_secrets
 from hanying.pipeline.config.mistakes import explain
 from hanying.pipeline.errors import HanyingError, suggest
 from hanying.pipeline.text.languages import Direction
@@ -38,7 +39,9 @@ def locate_config(config: str) -> Path:
         return file.absolute()
     if config in recipe_names():
         return RECIPES / f"{config}.yaml"
-    raise HanyingError(f"{config} is neither a file nor a shipped recipe. {suggest(config, recipe_names())}")
+    raise HanyingError(
+        f"{without_secrets(config)} is neither a file nor a shipped recipe. {suggest(config, recipe_names())}"
+    )
 
 
 def load_config(
@@ -50,10 +53,8 @@ def load_config(
     overrides: Sequence[str] = (),
 ) -> Config:
     """The arguments are those of `hanying run`."""
-    if config is None and corpus:
-        settings: dict[str, Any] = {"name": _name_after(corpus[0])}
-    else:
-        file = locate_config(config or "starter")
+    settings: dict[str, Any] = {}
+    if file := None if config is None and corpus else locate_config(config or "starter"):
         settings = _read_file(file)
         if file.parent == RECIPES and any(override.strip().startswith("train.max_") for override in overrides):
             # The user's budget replaces the recipe's, which might otherwise end training first.
@@ -65,11 +66,17 @@ def load_config(
             settings.setdefault("data", {})[role] = [{"path": path} for path in paths]
     if lang:
         settings["lang"] = lang
+    is_named = "name" in settings or any(override.partition("=")[0].strip() == "name" for override in overrides)
+    settings.setdefault("name", name_after(file.name if file else corpus[0]))
     for override in overrides:
         _apply(override, settings)
     checked = _validate(settings, Path.cwd(), "the settings")
     if not checked.data.train:
         raise HanyingError(f"{config} names no corpus. Give one with --corpus PATH, or set data.train.")
+    if not is_named:
+        own_file = [str(file.resolve())] if file and file.parent != RECIPES else []
+        sources = [source.path for source in checked.data.train] if corpus or not own_file else []
+        checked._named_after = (*sources, *own_file)
     return checked
 
 
@@ -80,31 +87,32 @@ def _read_file(file: Path) -> dict[str, Any]:
             settings = yaml.load(stream, _UniqueKeyLoader) or {}
     except yaml.YAMLError as error:
         advice = "Indent with spaces, and follow each key with an ASCII colon and a space."
-        raise HanyingError(f"{file} is not valid YAML in UTF-8: {error}\n{advice}") from error
+        raise HanyingError(f"{file} is not valid YAML in UTF-8: {without_secrets(str(error))}\n{advice}") from error
     if not isinstance(settings, dict):
         raise HanyingError(f"{file} is not a config, which has `key: value` lines. For a corpus, use --corpus.")
     settings = {key: value for key, value in settings.items() if value is not None}  # a heading with nothing under it
-    settings.setdefault("name", _name_after(file.name))
     return _validate(settings, file.parent, str(file)).model_dump(mode="json", exclude_unset=True)
 
 
-def _name_after(location: str) -> str:
-    stem = re.split(r"[\\/]", location.partition("?")[0].rstrip("\\/"))[-1].partition(".")[0]
+def name_after(location: str) -> str:
+    stem = re.split(r"[\\/]", public_address(location).rstrip("\\/"))[-1].partition(".")[0]
     return NOT_IN_FILE_NAMES.sub("", stem)[:80] or "model"
 
 
 def _apply(override: str, settings: dict[str, Any]) -> None:
     key, equals, text = override.partition("=")
     if not equals:
-        raise HanyingError(f"--set {override} needs the form KEY=VALUE, as in train.max_minutes=10.")
+        raise HanyingError(f"--set {without_secrets(override)} needs the form KEY=VALUE, as in train.max_minutes=10.")
     *parents, leaf = key.strip().split(".")
     section: Any = settings
     try:
         for parent in parents:
             section = section[int(parent)] if isinstance(section, list) else section.setdefault(parent, {})
         section[int(leaf) if isinstance(section, list) else leaf] = _parse_value(text.strip())
-    except (ValueError, LookupError, TypeError, AttributeError, yaml.YAMLError) as error:
-        raise HanyingError(f"--set {override} does not fit: {'.'.join(parents) or key} cannot take that.") from error
+    except ValueError, LookupError, TypeError, AttributeError, yaml.YAMLError:
+        raise HanyingError(
+            without_secrets(f"--set {override} does not fit: {'.'.join(parents) or key} cannot take that.")
+        ) from None
 
 
 def _parse_value(text: str) -> Any:
@@ -118,4 +126,4 @@ def _validate(settings: dict[str, Any], base: Path, origin: str) -> Config:
     try:
         return Config.model_validate(settings, context={"base": base})
     except ValidationError as error:
-        raise HanyingError(f"Cannot use {origin}:\n{explain(error)}") from error
+        raise HanyingError(f"Cannot use {origin}:\n{explain(error)}") from None

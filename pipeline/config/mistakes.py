@@ -7,6 +7,7 @@ from pydantic import ValidationError
 from pydantic.fields import FieldInfo
 
 from hanying.pipeline.config import Config
+from hanying.pipeline.config.credentials import without_secrets
 from hanying.pipeline.config.section import Section
 from hanying.pipeline.errors import NOT_IN_THE_LOCALE, suggest
 
@@ -44,7 +45,9 @@ def explain(error: ValidationError) -> str:
         if detail["type"] != "value_error" and not isinstance(detail["input"], dict | list):
             name = f"{name} = {detail['input']}"
         problems.setdefault(name or "config", []).append(message)
-    return "\n".join(f"  {name}: {', or '.join(messages)}" for name, messages in problems.items())
+    return "\n".join(
+        f"  {without_secrets(name)}: {without_secrets(', or '.join(messages))}" for name, messages in problems.items()
+    )
 
 
 def _nearest(name: str, known: list[str]) -> str:

@@ -20,6 +20,8 @@ class ScheduleConfig(Section):
     """The work pool of the pipeline itself and of the stages before train."""
     train_pool: str = run_time_only("cpu", pattern=POOL_NAME)
     """The work pool of train and the stages after it."""
+    max_corpus_loss: float = run_time_only(0.3, ge=0, le=1)
+    """A deployment's run fails if the corpus has lost a larger share of the promoted model's training pairs."""
     keep: PositiveInt | None = run_time_only(None)
     """After each scheduled run, delete all but this many of the name's versions of each stage, as `hanying gc` does."""
 

@@ -61,7 +61,10 @@ STAGES = {
             "Normalise, filter and deduplicate the pairs, and hold out validation and test sets.",
             revision=3,
             sections=("clean", "workers"),
-            slots={"download": Slot("download", ("train", "valid", "test", "sources.json"))},
+            slots={
+                "download": Slot("download", ("train", "valid", "test", "sources.json")),
+                "parent": Slot(PARENT, ("model",)),
+            },
         ),
         Stage(
             "vocab",
@@ -83,7 +86,7 @@ STAGES = {
         Stage(
             "train",
             "Train the Transformer, and keep its best weights as a bundle.",
-            revision=3,
+            revision=4,
             sections=("lang", "seed", "model", "train"),
             slots={"encode": Slot("encode", (".",)), "vocab": Slot("vocab", (".",)), "parent": Slot(PARENT, ())},
             pool="train_pool",
@@ -92,15 +95,18 @@ STAGES = {
         Stage(
             "evaluate",
             "Translate the validation and test sets, and score them.",
-            revision=1,
+            revision=2,
             sections=("evaluate",),
-            slots={"train": Slot("train", ("model",)), "clean": Slot("clean", ("valid", "test"))},
+            slots={
+                "train": Slot("train", ("model",)),
+                "clean": Slot("clean", ("valid", "test", "origins/valid", "origins/test")),
+            },
             pool="train_pool",
         ),
         Stage(
             "export",
             "Export the promoted model, and check each export against it.",
-            revision=2,
+            revision=3,
             sections=("export",),
             slots={"train": Slot(PROMOTED, ("model",))},
             pool="train_pool",

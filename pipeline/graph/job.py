@@ -10,6 +10,7 @@ from typing import Any
 
 from hanying.pipeline.config import Config
 from hanying.pipeline.config.section import key_settings
+from hanying.pipeline.errors import writing_to
 from hanying.pipeline.graph.declaration import Stage
 from hanying.pipeline.store import Artifact, Store
 from hanying.pipeline.store.artifact import Figures
@@ -67,6 +68,10 @@ class Job:
     def current(self) -> Artifact | None:
         return self.store.current(self.stage.name, self.key)
 
+    def check_inputs(self) -> None:
+        for name, artifact in self.inputs.items():
+            artifact.check(*self.stage.slots[name].parts)
+
     def run(self, force: bool = False) -> Outcome:
         """Reuse the current version, or build one. `force` adds an attempt."""
         started = time.monotonic()
@@ -80,9 +85,10 @@ class Job:
         return Outcome(artifact, cached, time.monotonic() - started)
 
     def _build(self, known: Artifact | None) -> tuple[Artifact, bool]:
-        with self.store.building(self.stage.name, self.key):
+        with writing_to(self.store.root / self.stage.name), self.store.building(self.stage.name, self.key):
             if (current := self.current()) and current != known:
                 return current, True
+            self.check_inputs()
             out = self.store.partial(self.stage.name, self.key)
             shutil.rmtree(out, ignore_errors=True)
             out.mkdir(parents=True)

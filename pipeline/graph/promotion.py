@@ -1,38 +1,22 @@
-"""Promotion: a new model takes over its name only if it translates unseen validation sentences at least as well."""
+"""Promotion: which model a name stands for. A run's model has to win it, and a person can overrule that."""
 
-import logging
-from dataclasses import asdict, dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import TYPE_CHECKING
 
 from hanying.pipeline.config import Config
+from hanying.pipeline.errors import HanyingError
+from hanying.pipeline.graph.decisions import Decision, read_decision, write_decision
 from hanying.pipeline.store import Artifact, Store
-from hanying.pipeline.store.lineage import own_versions, training_data
-from hanying.pipeline.store.names import promoted, set_promoted
-from hanying.pipeline.system.files import read_json, write_json
-from hanying.pipeline.text.languages import Direction, source_and_target
+from hanying.pipeline.store.lineage import own_versions
+from hanying.pipeline.store.names import Reign, history, predecessors, promoted, set_promoted
+from hanying.pipeline.text.languages import Direction
 
 if TYPE_CHECKING:
-    import polars as pl
     from filelock import BaseFileLock
 
-log = logging.getLogger(__name__)
-
-FEWEST_SENTENCES = 20
-
-
-@dataclass(frozen=True)
-class Decision:
-    """What was decided when a model first met its name's current one. It is kept, and never taken again."""
-
-    won: bool
-    reason: str
-    against: str | None = None
-    sentences: int = 0
-    comparison: dict[str, Any] | None = None
-
-
 FIRST = Decision(won=True, reason="it was the first model of that name")
+BY_HAND = Decision(won=True, reason="it was chosen by hand")
 
 
 @dataclass(frozen=True)
@@ -53,7 +37,7 @@ class Promotion:
         if self.holds:
             how = f": {reason}" if self.decision.won else f" by hand, though {reason}"
             return f"{model} is promoted as {self.name}{how}."
-        why = "it was promoted once, and has been replaced since" if self.decision.won else reason
+        why = "it was promoted once, and has been replaced since, by hand" if self.decision.won else reason
         flag = "" if self.model.manifest.name == self.name else f' --name "{self.name}"'
         return (
             f"{model} is not promoted: {why}. {self.name} stays {self.current.id}. "
@@ -62,20 +46,32 @@ class Promotion:
 
 
 def consider_promotion(store: Store, config: Config, model: Artifact, clean: Artifact | None) -> Promotion:
-    """Judge `model` once for its name, so that running again is quick and undoes no rollback."""
+    """Judge `model`, unless it has lost to the current one before or a person has chosen otherwise since."""
     with _lock(store, config.name, config.lang):
-        current = promoted(store, config.name, config.lang)
-        record = _record(store, config, model)
-        if current is not None and record.is_file():
-            return Promotion(config.name, model, current, Decision(**read_json(record)))
+        current, last = promoted(store, config.name, config.lang), read_decision(store, config, model)
+        reigns = history(store, config.name, config.lang)
         if current is None:
             decision = FIRST
         elif current == model:
-            decision = Decision(won=True, reason="it was chosen by hand")
+            return Promotion(config.name, model, model, last or BY_HAND)
+        elif _overruled(model, reigns) or (last and (reigns[-1].how != "judged" or _lost_to(current, last))):
+            return Promotion(config.name, model, current, last or BY_HAND)
         else:
-            decision = _contest(store, config, model, current, clean or own_versions(model)["clean"])
+            from hanying.pipeline.graph.contest import contest  # it loads torch
+
+            returning = next(reign.model for reign in reigns if reign.model in (model, current)) == model
+            decision = contest(config, model, clean or own_versions(model).get("clean"), current, returning)
         _carry_out(store, config, model, decision)
         return Promotion(config.name, model, model if decision.won or current is None else current, decision)
+
+
+def _overruled(model: Artifact, reigns: list[Reign]) -> bool:
+    """Whether it was a person who last took the name from it."""
+    return [after.how for before, after in pairwise(reigns) if before.model == model][-1:] in (["by hand"], ["undone"])
+
+
+def _lost_to(current: Artifact, decision: Decision) -> bool:
+    return decision.against == current.id and not decision.won and decision.comparison is not None
 
 
 def promote_if_first(store: Store, config: Config, model: Artifact) -> bool:
@@ -86,61 +82,26 @@ def promote_if_first(store: Store, config: Config, model: Artifact) -> bool:
         return promoted(store, config.name, config.lang) == model
 
 
-def promote_by_hand(store: Store, name: str, lang: Direction, model: Artifact) -> Artifact | None:
-    """Returns the model that it replaces."""
+def promote_by_hand(
+    store: Store, name: str, lang: Direction, model: Artifact | None
+) -> tuple[Artifact, Artifact | None]:
+    """With no model, undo the last promotion. Returns the model that has the name now, and the one that had it."""
     with _lock(store, name, lang):
-        previous = promoted(store, name, lang)
-        set_promoted(store, name, lang, model)
-        return previous
+        replaced = promoted(store, name, lang)
+        if not (chosen := model or next(iter(predecessors(store, name, lang)), None)):
+            raise HanyingError(
+                f"{name} ({lang}) has no earlier promoted model in the store. Choose one from `hanying list train`."
+            )
+        chosen.check(".")
+        set_promoted(store, name, lang, Reign(chosen, "by hand" if model else "undone"))
+        return chosen, replaced
 
 
 def _lock(store: Store, name: str, lang: Direction) -> BaseFileLock:
     return store.lock(f"promotion-{name}.{lang}")
 
 
-def _record(store: Store, config: Config, model: Artifact) -> Path:
-    # A deleted model's id can be used again, so the weights are part of the name.
-    return store.root / "decisions" / f"{config.name}.{config.lang}" / f"{model.id}.{model.digest('model')[:12]}.json"
-
-
 def _carry_out(store: Store, config: Config, model: Artifact, decision: Decision) -> None:
     if decision.won:
-        set_promoted(store, config.name, config.lang, model)
-    write_json(_record(store, config, model), asdict(decision))
-
-
-def _contest(store: Store, config: Config, model: Artifact, current: Artifact, clean: Artifact) -> Decision:
-    from hanying.pipeline.text.scoring import compare
-    from hanying.pipeline.translate.translator import Translator
-
-    pairs = _unseen_validation_pairs(store, clean, [model, current])
-    if len(pairs) < FEWEST_SENTENCES:
-        reason = f"only {len(pairs)} validation sentences are new to both models, and a choice takes {FEWEST_SENTENCES}"
-        return Decision(won=False, reason=reason, against=current.id, sentences=len(pairs))
-    log.info("promotion: comparing %s with %s on %d validation sentences", model.id, current.id, len(pairs))
-    source, target = source_and_target(config.lang)
-    old, new = (
-        Translator(str(contestant.path / "model"), beam=config.evaluate.beam).translate_batch(pairs[source].to_list())
-        for contestant in (current, model)
-    )
-    result = compare(old, new, [pairs[target].to_list()], target)
-    reason = (
-        f"its BLEU is {result['candidate_bleu']:.2f} against {result['baseline_bleu']:.2f} for {current.id}, "
-        f"on {len(pairs)} validation sentences that neither trained on "
-        f"(paired bootstrap: {result['verdict']}, p = {result['p_value']:.3f})"
-    )
-    return Decision(result["candidate_bleu"] >= result["baseline_bleu"], reason, current.id, len(pairs), result)
-
-
-def _unseen_validation_pairs(store: Store, clean: Artifact, models: list[Artifact]) -> pl.DataFrame:
-    from hanying.pipeline.stages.clean.overlap import seen_in_training
-    from hanying.pipeline.store.pair_files import read_validation
-
-    pairs = read_validation(clean.path).select("zh", "en")
-    corpora = [clean, *(corpus for model in models for corpus in training_data(model))]
-    if not all(corpora):
-        log.warning("some training data is not in the store, so its sentences cannot be left out")
-    trained_on = {corpus.digest("train"): corpus for corpus in corpora if corpus}
-    for corpus in trained_on.values():
-        pairs = pairs.filter(~seen_in_training(pairs, corpus))
-    return pairs
+        set_promoted(store, config.name, config.lang, Reign(model, "judged"))
+    write_decision(store, config, model, decision)

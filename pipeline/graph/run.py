@@ -13,6 +13,7 @@ from hanying.pipeline.graph.job import Job, Outcome
 from hanying.pipeline.graph.promotion import Promotion, consider_promotion
 from hanying.pipeline.store import Artifact, Store
 from hanying.pipeline.store.claims import claim_name
+from hanying.pipeline.store.names import promoted
 
 log = logging.getLogger(__name__)
 
@@ -24,6 +25,18 @@ JobRunner = Callable[[Job, bool], Outcome]
 class RunResult:
     stages: dict[str, Outcome]
     promotion: Promotion | None = None
+
+    def describe(self) -> str:
+        """All that was built, promoted or exported."""
+        built = {name: outcome.artifact for name, outcome in self.stages.items() if not outcome.cached}
+        parts = [f"Built {', '.join(built)}." if built else "Nothing to build."]
+        if self.promotion:
+            parts.append(self.promotion.describe())
+        elif "train" in self.stages:
+            parts.append(f"{self.stages['train'].artifact.id} was not put up for promotion.")
+        if export := built.get("export"):
+            parts.append(f"{export.inputs['train'].id} is exported as {export.id}.")
+        return " ".join(parts)
 
 
 def stages_to_run(config: Config, until: str | None = None, rerun: str | None = None) -> list[Stage]:
@@ -51,6 +64,7 @@ def run_pipeline(
     rerun: str | None = None,
     run_job: JobRunner = run_here,
     given: Mapping[str, Artifact] | None = None,
+    promote: bool = True,
 ) -> RunResult:
     """`given` versions stand in for what the config resolves to. A given model is not put up for promotion."""
     config = inherit_from_parent(config, store)
@@ -60,19 +74,21 @@ def run_pipeline(
 
     @cache
     def promotion() -> Promotion | None:
-        return (
-            consider_promotion(store, config, versions["train"], versions.get("clean")) if "train" in outcomes else None
-        )
+        if promote and "train" in outcomes:
+            return consider_promotion(store, config, versions["train"], versions.get("clean"))
+        return None
 
     with claim_name(store, config.name, config.lang) as claim:
         claim.use(*versions.values())
         for stage in stages:
-            if any(slot.source == PROMOTED for slot in stage.slots.values()) and (judged := promotion()):
-                versions[PROMOTED] = judged.current
-                claim.use(judged.current)
+            if "train" in outcomes and any(slot.source == PROMOTED for slot in stage.slots.values()):
+                promotion()
+                versions[PROMOTED] = promoted(store, config.name, config.lang) or versions["train"]
+                claim.use(versions[PROMOTED])
             outcomes[stage.name] = run_job(Job(stage, config, store, stage.fill(versions)), stage.name == rerun)
             versions[stage.name] = outcomes[stage.name].artifact
             claim.use(versions[stage.name])
+            versions[stage.name].check_sizes()
         return RunResult(outcomes, promotion())
 
 

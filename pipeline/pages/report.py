@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from hanying.pipeline.pages import analysis, charts
+from hanying.pipeline.pages.caveats import overlap_note
 from hanying.pipeline.pages.render import render_page
 from hanying.pipeline.store import Artifact
 from hanying.pipeline.store.curves import read_curves
@@ -27,6 +28,7 @@ def write_report(out: Path, train: Artifact, clean: Artifact) -> None:
         source=source,
         target=target,
         scores=scores,
+        overlap_note=overlap_note,
         tests={name: _analyse(_read_rows(out, name), source, target) for name in tests},
         learning_curve=charts.learning_curve(read_curves(train.path), train.manifest.figures.get("best_step")),
         cleaning=cleaning,

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, TypedDict
 
 from hanying.pipeline.errors import HanyingError
-from hanying.pipeline.system.files import digest_value, read_json
+from hanying.pipeline.system.files import changed_files, digest_value, files_under, read_json
 
 MANIFEST = "manifest.json"
 FORMAT_VERSION = 1
@@ -81,7 +81,31 @@ class Artifact:
         except HanyingError:
             return False
 
+    @classmethod
+    def around(cls, folder: Path) -> Artifact | None:
+        """The version that a model's folder lies in, in whichever store."""
+        return cls(folder.parent) if (folder.parent / MANIFEST).is_file() and cls(folder.parent).is_readable else None
+
     def digest(self, part: str) -> str:
         """The content digest of one file or folder inside the artifact; "." is all of it."""
-        files = self.manifest.files.items()
-        return digest_value({name: entry["sha256"] for name, entry in files if Path(name).is_relative_to(part)})
+        return digest_value(self._digests(part))
+
+    def check(self, *parts: str) -> None:
+        """Refuse to go on if these parts are not as they were published."""
+        digests = {name: digest for part in parts for name, digest in self._digests(part).items()}
+        self._refuse(changed_files(self.path, digests))
+
+    def check_sizes(self) -> None:
+        """The quick form, for a version that is only reported as cached."""
+        sizes = {name: path.stat().st_size for name, path in files_under(self.path).items()}
+        self._refuse([name for name, entry in self.manifest.files.items() if sizes.get(name) != entry["size"]])
+
+    def _refuse(self, damaged: list[str]) -> None:
+        if damaged:
+            raise HanyingError(
+                f"{self.path / damaged[0]} is missing or damaged. Restore it from a backup, or delete {self.path} "
+                "and run again to rebuild it. `hanying verify` checks the whole store."
+            )
+
+    def _digests(self, part: str) -> dict[str, str]:
+        return {name: entry["sha256"] for name, entry in self.manifest.files.items() if Path(name).is_relative_to(part)}

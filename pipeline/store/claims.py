@@ -1,4 +1,4 @@
-"""Runs in progress. Each holds a file lock in its config's name, and lists the versions that it depends on."""
+"""Runs and servers in progress. Each holds a file lock, and lists the versions that it depends on."""
 
 import uuid
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.store.artifact import Artifact
-from hanying.pipeline.store.folders import Store, takes
+from hanying.pipeline.store.folders import Store, now, takes
 from hanying.pipeline.system.files import read_json, write_json
 
 if TYPE_CHECKING:
@@ -23,8 +23,10 @@ class NameBusyError(HanyingError):
 class Claim:
     store: Store
     label: str
-    name: str
-    lang: str
+    name: str | None  # a server has none
+    lang: str | None
+    owner: str | None = None  # the Prefect run, which may come back in another process
+    since: str = field(default_factory=now)
     ids: list[str] = field(default_factory=list)
 
     def use(self, *artifacts: Artifact) -> None:
@@ -35,8 +37,12 @@ class Claim:
             self.ids += [artifact.id for artifact in artifacts]
             self.write()
 
+    def holds(self, version: Artifact) -> bool:
+        """A run also holds all that is published while it lasts, since its stages may publish in other processes."""
+        return version.id in self.ids or (self.name is not None and version.manifest.created >= self.since)
+
     def write(self) -> None:
-        fields = {"name": self.name, "lang": self.lang, "ids": self.ids}
+        fields = {name: value for name, value in vars(self).items() if name not in ("store", "label")}
         write_json(self.store.root / "locks" / f"{self.label}.json", fields)
 
 
@@ -46,13 +52,13 @@ def claims_lock(store: Store) -> BaseFileLock:
 
 
 @contextmanager
-def claim_name(store: Store, name: str, lang: str, alone: bool = False) -> Iterator[Claim]:
-    """Runs by hand may share a name, as a sweep does. A run that must be `alone` gives way to any other."""
-    claim = Claim(store, f"run-{uuid.uuid4().hex}", name, lang)
+def claim_name(store: Store, name: str | None, lang: str | None, alone_as: str | None = None) -> Iterator[Claim]:
+    """Runs by hand may share a name, as a sweep does. One that must be alone says who it is, and gives way."""
+    claim = Claim(store, f"run-{uuid.uuid4().hex}", name, lang, alone_as)
     lock = store.lock(claim.label)
     with claims_lock(store):
-        others = live_claims(store)
-        if alone and any((other.name, other.lang) == (name, lang) for other in others):
+        owners = {other.owner for other in live_claims(store) if (other.name, other.lang) == (name, lang)}
+        if alone_as and owners and alone_as not in owners:
             raise NameBusyError(f"Another run of {name} ({lang}) is still in progress.")
         lock.acquire()
         claim.write()

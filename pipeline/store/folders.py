@@ -27,6 +27,10 @@ KEY_PREFIX = 12
 ID_PATTERN = re.compile(rf"[0-9a-f]{{{KEY_PREFIX}}}-\d+")
 
 
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds")
+
+
 def takes(lock: BaseFileLock) -> bool:
     """Acquire it, unless that means waiting."""
     try:
@@ -106,7 +110,7 @@ class Store:
             stage=stage,
             id=f"{key[:KEY_PREFIX]}-{latest.attempt + 1 if latest else 1}",
             key=key,
-            created=datetime.now(UTC).isoformat(timespec="milliseconds"),
+            created=now(),
             files={
                 name: {"size": path.stat().st_size, "sha256": digest}
                 for (name, path), digest in zip(files.items(), digest_files(files.values()), strict=True)

@@ -13,7 +13,7 @@ from hanying.pipeline.store.artifact import Artifact
 from hanying.pipeline.store.claims import claims_lock, is_held, live_claims
 from hanying.pipeline.store.folders import Store
 from hanying.pipeline.store.lineage import built_from, direction_of, lineage, readable
-from hanying.pipeline.store.names import all_promoted
+from hanying.pipeline.store.names import all_promoted, predecessors
 from hanying.pipeline.system.files import files_under
 
 TRASH = "trash"
@@ -39,7 +39,7 @@ def collect_garbage(
             raise HanyingError(f"gc cannot tell what {damaged.pop().path} needs. See `hanying verify`.")
         unfinished = list(store.root.glob("*/*.partial"))
         running = [folder for folder in unfinished if is_held(store.key_lock(folder.parent.name, folder.name))]
-        roots = [*spare, *_newest(versions, keep), *_promoted(store), *_in_use(store, versions, running)]
+        roots = [*spare, *_newest(versions, keep), *_promoted(store, keep), *_in_use(store, versions, running)]
         roots += [version for version in versions if name not in (None, version.manifest.name)]
         needed = set(lineage(*roots))
         garbage = [
@@ -64,16 +64,17 @@ def _newest(versions: list[Artifact], keep: int) -> list[Artifact]:
     return [version for group in groups.values() for version in group[:keep]]
 
 
-def _promoted(store: Store) -> list[Artifact]:
-    """The promoted models, each with its latest evaluation and export."""
-    models = list(all_promoted(store).values())
+def _promoted(store: Store, keep: int) -> list[Artifact]:
+    """The promoted models and the last `keep` before each, with their latest evaluations and exports."""
+    lines = ([model, *predecessors(store, *name)[:keep]] for name, model in all_promoted(store).items())
+    models = [model for line in lines for model in line]
     latest = (built_from(store, model, stage)[-1:] for model in models for stage in ("evaluate", "export"))
     return models + [version for versions in latest for version in versions]
 
 
 def _in_use(store: Store, versions: list[Artifact], running: list[Path]) -> list[Artifact]:
-    starts = (*(one for claim in live_claims(store) for one in claim.ids), *(folder.stem for folder in running))
-    return [version for version in versions if version.id.startswith(starts)]
+    claims, keys = live_claims(store), tuple(folder.stem for folder in running)
+    return [one for one in versions if one.id.startswith(keys) or any(claim.holds(one) for claim in claims)]
 
 
 def _abandoned(unfinished: list[Path], running: list[Path], keep: int) -> list[Path]:

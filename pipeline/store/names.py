@@ -1,6 +1,8 @@
 """Names: which model each name and direction stands for, and which name commands use when given none."""
 
+from contextlib import suppress
 from pathlib import Path
+from typing import Any, Literal, NamedTuple
 
 from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.store.artifact import Artifact
@@ -9,8 +11,30 @@ from hanying.pipeline.system.files import read_json, write_json
 from hanying.pipeline.text.languages import DIRECTIONS, Direction
 
 
+class Reign(NamedTuple):
+    """One entry of a name's history."""
+
+    model: Artifact
+    how: Literal["judged", "by hand", "undone"]
+
+
 def _pointer(store: Store, name: str, lang: Direction) -> Path:
     return store.root / "names" / f"{name}.{lang}.json"
+
+
+def decisions_folder(store: Store, name: str, lang: Direction) -> Path:
+    return store.root / "decisions" / f"{name}.{lang}"
+
+
+def read_record(path: Path, *keys: str) -> dict[str, Any]:
+    """One of the small files beside the versions, which must have these keys."""
+    with suppress(ValueError):
+        if isinstance(record := read_json(path), dict) and record.keys() >= set(keys):
+            return record
+    raise HanyingError(
+        f"{path} is damaged. Restore it from a backup, or delete it. `hanying list train` shows the models, and "
+        "`hanying promote ID` gives a name its model again."
+    )
 
 
 def promoted(store: Store, name: str, lang: Direction) -> Artifact | None:
@@ -18,17 +42,52 @@ def promoted(store: Store, name: str, lang: Direction) -> Artifact | None:
     pointer = _pointer(store, name, lang)
     if not pointer.is_file():
         return None
-    artifact = Artifact(store.root / "train" / read_json(pointer)["id"])
+    artifact = Artifact(store.root / "train" / read_record(pointer, "id")["id"])
     return artifact if artifact.path.is_dir() else None
 
 
-def set_promoted(store: Store, name: str, lang: Direction, model: Artifact) -> None:
-    write_json(_pointer(store, name, lang), {"id": model.id})
+def history(store: Store, name: str, lang: Direction) -> list[Reign]:
+    """Every promotion to a name, oldest first. Its models may have been deleted since."""
+    if not (pointer := _pointer(store, name, lang)).is_file():
+        return []
+    record = read_record(pointer, "id")
+    entries = record.get("history") or _history_from_decisions(store, name, lang, record["id"])
+    return [Reign(Artifact(store.root / "train" / entry["id"]), entry["how"]) for entry in entries]
+
+
+def _history_from_decisions(store: Store, name: str, lang: Direction, current: str) -> list[dict[str, Any]]:
+    """Version 0.1.0 kept no history, but it follows from who won. Only a person can have chosen any other model."""
+    files = decisions_folder(store, name, lang).glob("*.json")
+    won = {file.name.partition(".")[0] for file in files if read_record(file, "won")["won"]}
+    models = [model for model in store.versions("train") if model.id in won and model.is_readable]
+    ids = [model.id for model in sorted(models, key=lambda model: model.manifest.created)]
+    by_hand = [] if ids[-1:] == [current] else [{"id": current, "how": "by hand"}]
+    return [{"id": one, "how": "judged"} for one in ids] + by_hand
+
+
+def predecessors(store: Store, name: str, lang: Direction) -> list[Artifact]:
+    """The stored models that undoing promotions would lead back to, the latest first."""
+    line: list[Artifact] = []
+    for model, how in history(store, name, lang):
+        if how == "undone" and model in line:
+            del line[line.index(model) + 1 :]
+        else:
+            line = [*(earlier for earlier in line if earlier != model), model]
+    return [model for model in reversed(line[:-1]) if model.is_readable]
+
+
+def set_promoted(store: Store, name: str, lang: Direction, reign: Reign) -> None:
+    entries = [{"id": model.id, "how": how} for model, how in [*history(store, name, lang), reign]]
+    write_json(_pointer(store, name, lang), {"id": reign.model.id, "history": entries})
+
+
+def all_names(store: Store) -> list[tuple[str, Direction]]:
+    names = sorted({pointer.stem.rpartition(".")[0] for pointer in store.root.glob("names/*.*.json")})
+    return [(name, lang) for name in names for lang in DIRECTIONS if _pointer(store, name, lang).is_file()]
 
 
 def all_promoted(store: Store) -> dict[tuple[str, Direction], Artifact]:
-    names = sorted({pointer.stem.rpartition(".")[0] for pointer in store.root.glob("names/*.*.json")})
-    return {(name, lang): model for name in names for lang in DIRECTIONS if (model := promoted(store, name, lang))}
+    return {name: model for name in all_names(store) if (model := promoted(store, *name))}
 
 
 def default_name(store: Store) -> tuple[str, Direction] | None:
@@ -36,13 +95,15 @@ def default_name(store: Store) -> tuple[str, Direction] | None:
     pointer = store.root / "names" / "default.json"
     if not pointer.is_file():
         return None
-    default = read_json(pointer)
+    default = read_record(pointer, "name", "lang")
     return default["name"], default["lang"]
 
 
 def set_default_name(store: Store, name: str, lang: Direction) -> None:
-    if default_name(store) != (name, lang):
-        write_json(store.root / "names" / "default.json", {"name": name, "lang": lang})
+    with suppress(HanyingError):  # a damaged record is replaced
+        if default_name(store) == (name, lang):
+            return
+    write_json(store.root / "names" / "default.json", {"name": name, "lang": lang})
 
 
 def find_version(store: Store, reference: str, lang: Direction | None = None) -> Artifact:

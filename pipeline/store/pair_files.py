@@ -3,6 +3,7 @@
 Polars is given open files, since it would take a path for a glob, and for UTF-8 whatever the locale.
 """
 
+import io
 from pathlib import Path
 
 import polars as pl
@@ -50,6 +51,7 @@ def read_validation(clean: Path) -> pl.DataFrame:
 def write_shard(pairs: pl.DataFrame, path: Path) -> None:
     """The bytes depend on the rows alone, not on how they were chunked."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("wb") as file:
-        pairs.rechunk().write_parquet(file, compression="lz4", statistics=False, row_group_size=ROW_GROUP_PAIRS)
+    content = io.BytesIO()  # Polars would hide a full disk in an error of its own
+    pairs.rechunk().write_parquet(content, compression="lz4", statistics=False, row_group_size=ROW_GROUP_PAIRS)
+    path.write_bytes(content.getbuffer())
     flush(path)  # now, while other threads have work, and not all at once when the stage is published

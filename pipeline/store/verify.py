@@ -7,6 +7,7 @@ from pathlib import Path
 from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.store.artifact import MANIFEST, Artifact
 from hanying.pipeline.store.folders import ID_PATTERN, Store
+from hanying.pipeline.store.names import read_record
 from hanying.pipeline.system.files import digest_file, files_under
 from hanying.pipeline.system.progress import report_progress
 
@@ -22,6 +23,19 @@ def verify_store(store: Store) -> dict[Artifact, list[str]]:
             found[version] = problems
             report_progress("verify", len(found) / len(versions))
     return found
+
+
+def damaged_records(store: Store) -> list[Path]:
+    """The files of names and decisions that cannot be read."""
+    kinds = {"names/*.*.json": ["id"], "names/default.json": ["name", "lang"], "names/given/*.json": ["name"]}
+    damaged = []
+    for pattern, keys in (kinds | {"decisions/*/*.json": ["won", "reason"]}).items():
+        for path in sorted(store.root.glob(pattern)):
+            try:
+                read_record(path, *keys)
+            except HanyingError:
+                damaged.append(path)
+    return damaged
 
 
 def damage_in(version: Artifact) -> list[str]:

@@ -67,3 +67,10 @@ def flush(path: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def changed_files(folder: Path, digests: dict[str, str]) -> list[str]:
+    """The names in `digests` whose file is missing, or has another digest."""
+    present = [name for name in digests if (folder / name).is_file()]
+    found = dict(zip(present, digest_files(folder / name for name in present), strict=True))
+    return [name for name, digest in digests.items() if found.get(name) != digest]

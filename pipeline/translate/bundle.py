@@ -8,7 +8,7 @@ from hanying.model.shape import Shape
 from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.store import Artifact, Store
 from hanying.pipeline.store.lineage import readable
-from hanying.pipeline.system.files import digest_file, read_json, write_json
+from hanying.pipeline.system.files import changed_files, digest_file, digest_files, files_under, read_json, write_json
 from hanying.pipeline.text.languages import Direction, source_and_target
 from hanying.pipeline.text.tokenizers import Tokenizer, load_tokenizer
 from hanying.pipeline.translate.shortlist import TargetSpelling, narrowed
@@ -21,6 +21,7 @@ CONFIG = "config.json"
 WEIGHTS = "model.safetensors"
 VOCAB = "vocab"
 EXPORT = "export.json"
+CHECKSUMS = "checksums.json"
 ONNX_ENCODER, ONNX_DECODER = "encoder.onnx", "decoder.onnx"
 CTRANSLATE2_WEIGHTS = "model.bin"
 
@@ -65,10 +66,32 @@ def read_bundle(folder: Path) -> Bundle:
         raise HanyingError(f"{folder} is not a Hanying model: its {CONFIG} is missing or damaged.") from error
 
 
+def write_checksums(folder: Path) -> None:
+    """For a copy outside the store, which has no manifest."""
+    files = {name: path for name, path in files_under(folder).items() if name not in (CONFIG, CHECKSUMS)}
+    write_json(folder / CHECKSUMS, dict(zip(files, digest_files(files.values()), strict=True)))
+
+
+def check_model(folder: Path) -> None:
+    """Zeros in the middle of the weights would load, and translate into nonsense."""
+    if version := Artifact.around(folder):
+        version.check(folder.name)
+    elif (folder / CHECKSUMS).is_file():
+        try:
+            damaged = changed_files(folder, dict(read_json(folder / CHECKSUMS)))
+        except ValueError, TypeError:
+            damaged = [CHECKSUMS]
+        if damaged:
+            raise HanyingError(
+                f"{folder / damaged[0]} is missing or damaged. Copy the model again. "
+                f"If you changed it on purpose, delete {CHECKSUMS}."
+            )
+
+
 def trained_version(folder: Path, store: Store) -> Artifact | None:
     """The train artifact behind a model's folder. A copy or an export is traced by the digest of its weights."""
-    if folder.parent.parent == store.root / "train" and Artifact(folder.parent).is_readable:
-        return Artifact(folder.parent)
+    if (version := Artifact.around(folder)) and version.path.parent == store.root / "train":
+        return version
     if export_format(folder):
         digest = read_json(folder / EXPORT)["weights_sha256"] if (folder / EXPORT).is_file() else None
     else:

@@ -16,7 +16,7 @@ from hanying.pipeline.store.names import locate_model
 from hanying.pipeline.text.languages import DIRECTIONS, Direction, source_and_target
 from hanying.pipeline.text.normalise import normalise
 from hanying.pipeline.text.sentences import halve, has_words, join_sentences, split_sentences
-from hanying.pipeline.translate.bundle import read_bundle
+from hanying.pipeline.translate.bundle import check_model, read_bundle
 from hanying.pipeline.translate.engines.engine import load_engine
 
 MAX_BEAM = 64
@@ -53,6 +53,7 @@ class Translator:
         self.beam = _within_limit(beam, "The beam size")
         self.folder = find_model(model, lang)
         self.bundle = read_bundle(self.folder)
+        check_model(self.folder)
         self.source, self.target = source_and_target(self.bundle.lang)
         self.engine = load_engine(self.folder, bf16)
         with needs_libraries(f"Translating with {self.folder}"):

@@ -1,20 +1,22 @@
 """Promises across releases: stored work keeps opening, and a stage whose output changes raises its revision."""
 
+import re
 import shutil
 
 import numpy as np
 import polars as pl
-import pytest
 
 from hanying import Translator
 from hanying.pipeline.config.load import load_config
 from hanying.pipeline.graph.declaration import STAGES
 from hanying.pipeline.graph.run import run_pipeline
 from hanying.pipeline.store.artifact import MANIFEST
+from hanying.pipeline.store.lineage import own_versions, training_data
 from hanying.pipeline.system.files import digest_value, files_under, read_json
 from hanying.pipeline.text.tokenizers import load_tokenizer
 from support.commands import ROOT, hanying
 from support.toy import toy_pairs, write_corpus
+from support.versions import run_in_process
 
 # Each data stage's revision, and a digest of what it makes of the corpus below. Change both, or neither.
 GOLDEN = {
@@ -32,15 +34,40 @@ UNTIDY = [
 ]
 
 
-@pytest.mark.parametrize("fixture", sorted((ROOT / "tests" / "fixtures").glob("format-*")), ids=lambda path: path.name)
-def test_a_store_from_an_earlier_release_opens_whole_and_translates(fixture, store, tmp_path):
-    shutil.copytree(fixture, store.root)
+def test_a_store_from_an_earlier_release_opens_whole_and_translates(store, tmp_path):
+    shutil.copytree(ROOT / "tests/fixtures/format-1", store.root)
     assert {version.manifest.stage for version in store.versions()} == set(STAGES) - {"export"}
     hanying("verify", store=store.root)
     assert "toy" in hanying("list", store=store.root).stdout
     assert hanying("translate", "--src", "我喜欢红色的书。", store=store.root).stdout == "I like red books.\n"
     bundle = shutil.copytree(store.versions("train")[0].path / "model", tmp_path / "elsewhere")
     assert Translator(bundle).translate("他们需要新椅子。") == "They need new chairs."
+
+
+def test_an_earlier_releases_fine_tuning_keeps_its_lineage_and_can_be_undone_and_tuned_further(store, tmp_path):
+    shutil.copytree(ROOT / "tests/fixtures/format-1-fine-tuned", store.root)
+    parent, child = sorted(store.versions("train"), key=lambda model: model.manifest.created)
+
+    def command(*arguments):
+        return hanying(*arguments, store=store.root).stdout
+
+    assert re.search(f"parent +{parent.id}", command("show", "toy"))
+    assert "train.max_steps" in command("diff", parent.id, child.id)
+    assert "Nothing to remove" in command("gc", "--keep", 0)
+    corpus = write_corpus(tmp_path / "all.tsv", toy_pairs(1500))
+    shape = ["model.width=auto", "model.feed_forward=auto", "train.max_steps=2", "clean.hold_out.fraction=0.2"]
+    stages = run_in_process(store, corpus, f"train.init_from={child.id}", "name=third", *shape).stages
+    assert len(training_data(stages["train"].artifact)) == 3
+    assert [score["overlap"] for score in stages["evaluate"].artifact.manifest.figures["scores"].values()] == [0, 0]
+    assert command("promote", "--previous").startswith(f"{parent.id} is promoted as toy")
+
+
+def test_an_earlier_releases_versions_can_be_picked_as_inputs(store, toy_corpus):
+    shutil.copytree(ROOT / "tests/fixtures/format-1", store.root)
+    config = load_config(corpus=[str(toy_corpus)])
+    for stage in ("download", "clean"):
+        given = own_versions(min(store.versions(stage), key=lambda version: version.manifest.created))
+        assert run_pipeline(config, store, "encode", given=given).stages["encode"].artifact.manifest.figures["pairs"]
 
 
 def content(path):

@@ -151,8 +151,7 @@ def test_added_rows_retrain_on_the_other_pool(api, start, toy_store, tmp_path):
     assert "Validation BLEU" in panels["curve"]
     assert [row["set"] for row in panels["scores"]] == ["valid", "test"]
     assert panels["translations"][0]["source"] in dict(toy_pairs(3000))
-    # schedule.keep is 1, so the first model has gone if it was replaced
-    assert first.path.exists() == ("is not promoted" in state["message"])
+    assert first.path.exists()  # though schedule.keep is 1: `promote --previous` needs it
     assert default_name(toy_store) is None
 
 
@@ -183,9 +182,67 @@ def test_cancel_leaves_no_process_and_the_next_run_resumes_through_a_server_rest
     assert "is not promoted" in api.panels(run)["promotion"]
 
 
+@pytest.mark.parametrize("pool", ["gpu", "cpu"], ids=["on another worker", "in its own process"])
+def test_pause_saves_and_stops_a_training_and_resume_goes_on(stack, api, start, toy_store, pool):
+    train = api.deployment("train", "toy")
+    api.call("PATCH", f"/deployments/{train['id']}", {"work_pool_name": pool})
+    try:
+        run = start(
+            "pipeline",
+            overrides=["train.max_steps=null", "train.max_minutes=0.2", "train.patience=null"],
+            until="train",
+        )
+        wait_for(lambda: list(toy_store.root.glob("train/*.partial/metrics.jsonl")), "training to start")
+        state = {"type": "PAUSED", "name": "Suspended", "state_details": {"pause_reschedule": True}}
+        api.call(
+            "POST", f"/flow_runs/{run['id']}/set_state", {"state": state, "force": True}
+        )  # as the UI's button does
+        wait_for(lambda: not list(toy_store.root.glob("locks/run-*.json")), "the run to leave")
+        [stopped_at] = checkpoints(toy_store)
+        assert (api.state(run)["name"], len(toy_store.versions("train"))) == ("Suspended", 1)
+        wait_for(lambda: api.children(run)["train"]["state_type"] == "CANCELLED", "its stage to end", seconds=30)
+        api.call("POST", f"/flow_runs/{run['id']}/resume")
+        assert api.finish(run)["message"].startswith("Built train."), api.log(run)
+        assert max(model.manifest.figures["resumed_from"] for model in toy_store.versions("train")) == stopped_at
+    finally:
+        api.call("PATCH", f"/deployments/{train['id']}", {"work_pool_name": "gpu"})
+
+
+def test_a_night_whose_corpus_has_shrunk_fails_with_the_counts(api, start, toy_store, tmp_path):
+    write_corpus(tmp_path / "项目" / "toy.tsv", toy_pairs(375))
+    state = api.finish(start("pipeline"))
+    assert state["type"] == "FAILED" and "375 were read, against 1,500" in state["message"]
+    assert len(toy_store.versions("train")) == 1
+
+
+def test_a_stage_that_needs_a_new_model_says_so_and_can_leave_promotion_out(api, start, toy_store, tmp_path):
+    first = promoted(toy_store, "toy", "zh2en")
+    assert "train a new model and promote it" in api.deployment("evaluate", "toy")["description"]
+    write_corpus(tmp_path / "项目" / "toy.tsv", toy_pairs(3000))
+    message = api.finish(start("evaluate", promote=False))["message"]
+    assert message.startswith("Built download, clean, vocab, encode, train, evaluate.")
+    assert "was not put up for promotion" in message
+    assert promoted(toy_store, "toy", "zh2en") == first
+
+
+def test_a_schedule_that_is_switched_off_is_called_paused(stack, api):
+    def deploy():
+        env = {"PREFECT_API_URL": f"{api.address}/api", "PREFECT_API_AUTH_STRING": api.login}
+        config = stack.folder / "project" / "toy.yaml"
+        return hanying("deploy", config, "--set=name=off", "--set=schedule.cron=0 0 29 2 *", env=env).stdout
+
+    assert "PAUSED" not in deploy()
+    deployment = api.deployment("pipeline", "off")
+    api.call(
+        "PATCH", f"/deployments/{deployment['id']}/schedules/{deployment['schedules'][0]['id']}", {"active": False}
+    )
+    assert "PAUSED" in deploy()
+
+
 def test_a_failed_stage_deployment_fails_the_pipeline(api, start, toy_store):
     [model] = toy_store.versions("train")
-    (model.path / "model" / "model.safetensors").write_bytes(b"")
+    weights = model.path / "model" / "model.safetensors"
+    weights.write_bytes(bytes(weights.stat().st_size))
     run = start("pipeline", overrides=["evaluate.beam=3"])
     state = api.finish(run)
     assert state["type"] == "FAILED"
@@ -206,7 +263,7 @@ def test_a_download_is_retried_after_an_outage(api, start, toy_corpus):
 
     with HTTPServer(("127.0.0.1", 0), Flaky) as site:
         threading.Thread(target=site.serve_forever, daemon=True).start()
-        run = start("download", overrides=[f"data.train=['http://127.0.0.1:{site.server_port}/toy.tsv']"])
+        run = start("download", overrides=["name=toy", f"data.train=['http://127.0.0.1:{site.server_port}/toy.tsv']"])
         state = api.finish(run)
         site.shutdown()
     assert state["name"] == "Completed", api.log(run)
@@ -243,5 +300,5 @@ def test_a_run_whose_worker_died_does_not_stay_running(stack, api, start, toy_st
     kill_family(stack.processes["gpu-worker"])
     state = api.finish(run)
     assert (state["type"], "worker has died" in state["message"]) == ("CRASHED", True)
-    with claim_name(toy_store, "toy", "zh2en", alone=True):  # the lock died with its process
+    with claim_name(toy_store, "toy", "zh2en", alone_as="the next"):  # the lock died with its process
         assert len(list(toy_store.root.glob("locks/run-*.json"))) == 1

@@ -15,7 +15,7 @@ from playwright.sync_api import expect
 from hanying import Translator
 from hanying.pipeline.stages.export.stage import export_model
 from hanying.pipeline.store import Artifact
-from hanying.pipeline.store.names import set_default_name, set_promoted
+from hanying.pipeline.store.names import Reign, set_default_name, set_promoted
 from hanying.pipeline.translate.bundle import WEIGHTS
 from hanying.server import app
 from hanying.server.models import ServedModels, model_id
@@ -30,7 +30,7 @@ REQUEST = {"q": BOOKS, "source": "zh", "target": "en"}
 def promote(toy_store, toy_model):
     def promote(id, name="toy", lang="zh2en"):
         folder = untrained_bundle(toy_model, toy_store.root / "train" / id / "model", lang)
-        set_promoted(toy_store, name, lang, Artifact(folder.parent))
+        set_promoted(toy_store, name, lang, Reign(Artifact(folder.parent), "by hand"))
         return folder
 
     return promote

@@ -4,17 +4,27 @@ import hashlib
 import io
 import json
 import logging
+import os
+import time
 import traceback
+from argparse import Namespace
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar
+from types import SimpleNamespace
 
 import polars as pl
 import pytest
 
+from hanying.flows.setup import Setup
+from hanying.pipeline.config.load import load_config
 from hanying.pipeline.errors import HanyingError, NotFetchedError
 from hanying.pipeline.sources.fetching import copies, web
 from support.commands import hanying
 from support.corpora import CHINESE, ENGLISH, PAIRS, TSV, download_job, stored_pairs, zipped
+from support.versions import command  # noqa: F401
 from support.web import CorpusServer
+
+# ruff: noqa: F811
 
 LARGE = TSV.encode() * 4000
 
@@ -87,6 +97,81 @@ def test_an_unreachable_source_falls_back_on_its_copy(server, store, caplog):
     server.stop()
     assert run(store, f"{server.url}/a.tsv").cached
     assert "Using the copy that was fetched before" in caplog.text
+
+
+@pytest.mark.parametrize("status", [401, 403, 404, 410])
+def test_a_refusal_fails_the_run_even_with_a_copy_at_hand(server, store, status):
+    run(store, f"{server.url}/a.tsv")
+    server.faults = [status]
+    with pytest.raises(HanyingError, match=f"HTTP {status}"):
+        run(store, f"{server.url}/a.tsv")
+
+
+@pytest.mark.parametrize(("unattended", "pauses"), [(False, [0, 0]), (True, [0, 0, 5, 60, 300])])
+def test_the_copy_is_used_only_after_every_retry(server, store, monkeypatch, unattended, pauses):
+    run(store, f"{server.url}/a.tsv")
+    monkeypatch.setattr(web, "time", SimpleNamespace(sleep=(slept := []).append))
+    monkeypatch.setattr(web, "unattended", ContextVar("unattended", default=unattended))
+    server.faults = [503] * 9
+    assert run(store, f"{server.url}/a.tsv").cached
+    assert slept == pauses
+
+
+def test_retry_after_is_honoured(server, store):
+    server.faults, server.retry_after, started = [429], "1", time.monotonic()
+    run(store, f"{server.url}/a.tsv")
+    assert time.monotonic() - started >= 1 and server.statuses == [429, 200]
+
+
+def test_addresses_that_differ_only_in_a_withheld_parameter_are_two_files(server, store, monkeypatch):
+    server.validator = "Last-Modified"
+    server.files["/get"] = lambda target: (TSV if target.endswith("a.tsv") else "再见。\tGoodbye.\n").encode()
+    both = download_job(store, train=[f"{server.url}/get?key={name}.tsv" for name in "ab"]).run().artifact
+    assert stored_pairs(both) == [*PAIRS, ("再见。", "Goodbye.")]
+    for variable in [name for name in os.environ if name.startswith("HANYING_SECRET_")]:  # as in a new process
+        monkeypatch.delenv(variable)
+    assert (
+        stored_pairs(download_job(store, offline=True, train=f"{server.url}/get?key=b.tsv").run().artifact)[0][0]
+        == "再见。"
+    )
+
+
+@pytest.mark.parametrize(
+    ("login", "ending"),
+    [
+        ("", "?code=hunter2"),
+        ("", ";jsessionid=hunter2"),
+        ("", "?hunter2"),
+        ("", "?v=1&X-Amz-Id=hunter2"),
+        ("", "#t=hunter2"),
+        ("me:hunter2/x@", ""),
+        ("me:1/hunter2@", ""),
+        ("me:hunter2#?@x@", ""),
+        ("hunter2@", ""),
+    ],
+)
+def test_any_secret_reaches_the_server_and_is_kept_nowhere(server, store, command, caplog, login, ending):
+    url = server.url.replace("://", f"://{login}") + f"/a.tsv{ending}"
+    server.files[f"/a.tsv{ending}"] = TSV.encode()
+    shown = [
+        command("run", "--corpus", url, "--until", "download", "--no-prefect"),
+        command("run", "--corpus", url, "--dry-run"),
+    ]
+    target, headers, _ = server.requests[0]
+    assert target == f"/a.tsv{ending.partition('#')[0]}"
+    if ":" in login:
+        assert base64.b64decode(headers["Authorization"][6:]).decode() == login[:-1]
+    arguments = Namespace(config=None, corpus=[url], valid=[], test=[], lang=None, set=[f"data.test=['{url}']"])
+    shown += [Setup.from_arguments(arguments).model_dump_json(), caplog.text]
+    stored = [f"{file}{file.is_file() and file.read_bytes()}" for file in store.root.rglob("*")]
+    assert "hunter" not in "".join(stored + shown)
+
+
+@pytest.mark.parametrize("setting", ["data={}", "data.train.0.limit={}", "{}", "name.x={}", "data.train=[{}"])
+def test_a_mistake_does_not_quote_a_secret(setting):
+    with pytest.raises(HanyingError) as failure:
+        load_config(overrides=[setting.format("https://me:" + "hunter2@example.org/a.tsv?code=" + "hunter3")])
+    assert "hunter" not in str(failure.value)
 
 
 def test_a_checksum_is_enforced_and_spares_the_request(server, store):
@@ -173,6 +258,12 @@ def test_the_wmt19_recipe_takes_a_hub_datasets_own_splits_at_one_commit(server, 
     assert artifact.manifest.figures["sources"][0]["origin"] == f"hf://wmt/wmt19/zh-en@{'a' * 40} (train)"
     assert server.requests[-1][1]["Authorization"] == "Bearer hf_hunter2"
     assert not any(b"hunter2" in file.read_bytes() for file in store.root.rglob("*") if file.is_file())
+    server.faults = [429, 503]
+    result, log = run_recipe()
+    assert result["cached"] and not server.faults and "fetched before" not in log
+    server.faults = [401]
+    with pytest.raises(AssertionError, match="set HF_TOKEN"):
+        run_recipe()
     server.stop()
     result, log = run_recipe()
     assert result["cached"]

@@ -9,6 +9,7 @@ from hanying.pipeline.store.gc import collect_garbage
 from hanying.pipeline.store.lineage import lineage
 from hanying.pipeline.store.names import promoted
 from hanying.pipeline.store.verify import verify_store
+from support.processes import kill_family, start
 from support.toy import toy_pairs, write_corpus
 from support.versions import command, run_with_copied_model  # noqa: F401
 
@@ -136,10 +137,42 @@ def test_gc_keeps_the_newest_interrupted_training(toy_store):
 
 def test_runs_by_hand_share_a_name_and_a_scheduled_one_gives_way(store):
     with claim_name(store, "a", "zh2en"), claim_name(store, "a", "zh2en"):
-        with claim_name(store, "a", "en2zh", alone=True):
+        with claim_name(store, "a", "en2zh", alone_as="a run"):
             pass
-        with pytest.raises(NameBusyError), claim_name(store, "a", "zh2en", alone=True):
+        with pytest.raises(NameBusyError), claim_name(store, "a", "zh2en", alone_as="a run"):
             pass
-    with claim_name(store, "a", "zh2en", alone=True):
+    with claim_name(store, "a", "zh2en", alone_as="a run"):
         pass
     assert list(store.root.glob("locks/run-*")) == []
+
+
+def test_the_last_promoted_models_and_their_evaluations_outlive_experiments(add_model, toy_store, first):
+    losers = [add_model(f"seed={seed}") for seed in (2, 3)]
+    [evaluation] = toy_store.versions("evaluate")
+    add_model("seed=4", noise=1e-6, until=None)
+    assert [item.path for item in collect_garbage(toy_store, keep=1, name="toy")] == [one.path for one in losers]
+    assert {first.path, evaluation.path} < {item.path for item in collect_garbage(toy_store, keep=0)}
+
+
+def test_gc_leaves_what_is_published_while_a_run_lasts(add_model, toy_store):
+    with claim_name(toy_store, "toy", "zh2en"):  # the run has yet to hear of what its worker built
+        model = add_model("seed=2")
+        assert collect_garbage(toy_store, keep=0) == []
+    assert [item.path for item in collect_garbage(toy_store, keep=0)] == [model.path]
+
+
+def test_gc_leaves_a_model_that_is_being_served(add_model, toy_store):
+    model = add_model("seed=2")
+    server = start("hanying", "serve", "--model", model.id, "--port", 0, store=toy_store.root)
+    try:
+        assert any("serving at" in line for line in server.stderr)
+        other = add_model("seed=3")
+        assert [item.path for item in collect_garbage(toy_store, keep=0)] == [other.path]
+    finally:
+        kill_family(server)
+    assert model.path in [item.path for item in collect_garbage(toy_store, keep=0)]
+
+
+def test_a_resumed_run_is_not_kept_out_by_its_own_last_process(store):
+    with claim_name(store, "a", "zh2en", alone_as="night"), claim_name(store, "a", "zh2en", alone_as="night") as claim:
+        assert claim.owner == "night"

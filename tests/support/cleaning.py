@@ -19,6 +19,10 @@ class Cleaned:
     figures: dict
 
     @property
+    def artifact(self):
+        return Artifact(self.path)
+
+    @property
     def report(self):
         return read_json(self.path / "report.json")
 
@@ -42,9 +46,9 @@ def clean_pairs(folder, train, valid=None, test=None, workers=None, **settings):
             sources.append({"index": len(sources), "name": name, "role": role, "pairs": len(pairs)})
     fields = {"name": "test", "seconds": 0, "revision": 1, "settings": {}, "reads": {}, "inputs": {}}
     download: Artifact = store.publish("download", key, **fields, figures={"sources": sources})
-    out = store.root / "out"
-    out.mkdir()
-    return Cleaned(out, clean(CleanConfig(**settings), WorkersConfig(count=workers), download, out))
+    (out := store.partial("clean", key)).mkdir(parents=True)
+    figures = clean(CleanConfig(**settings), WorkersConfig(count=workers), download, None, out)
+    return Cleaned(store.publish("clean", key, **fields, figures=figures).path, figures)
 
 
 def _as_downloaded(pairs):

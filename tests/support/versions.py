@@ -9,8 +9,9 @@ import torch
 
 from hanying import cli
 from hanying.pipeline.config.load import load_config
+from hanying.pipeline.graph.launching.rank import run_rank
 from hanying.pipeline.graph.run import run_here, run_pipeline
-from hanying.pipeline.translate.bundle import load_transformer, save_weights
+from hanying.pipeline.translate.bundle import load_transformer, save_weights, write_checksums
 from support.toy import TINY
 
 
@@ -24,9 +25,22 @@ def run_with_copied_model(store, corpus, original, *settings, noise=0.0, parent=
             for parameter in model.parameters():
                 parameter += noise * torch.randn(parameter.shape, generator=random)
             save_weights(model, out / "model")
+            write_checksums(out / "model")
             replace(job, inputs=job.inputs | ({"parent": parent} if parent else {})).publish(
                 original.manifest.figures, 0
             )
+        return run_here(job, force)
+
+    config = load_config(corpus=[str(corpus)], overrides=[*TINY, "name=toy", *settings])
+    return run_pipeline(config, store, run_job=run_job, **options)
+
+
+def run_in_process(store, corpus, *settings, **options):
+    """A real run that spares itself the start of a training process."""
+
+    def run_job(job, force):
+        if job.stage.name == "train":
+            run_rank(job, None, None)
         return run_here(job, force)
 
     config = load_config(corpus=[str(corpus)], overrides=[*TINY, "name=toy", *settings])

@@ -12,7 +12,7 @@ class CorpusServer(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.files = {}  # by path: bytes, a JSON value, or a function from the request's target to one of those
         self.faults = []  # for the next requests: a status, or "half"
-        self.validator = "ETag"
+        self.validator, self.retry_after = "ETag", "0"
         self.requests = []  # (target, headers, status)
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
@@ -32,7 +32,7 @@ class _Handler(BaseHTTPRequestHandler):
         fault = server.faults.pop(0) if server.faults else None
         body = server.files.get(self.path.partition("?")[0])
         if isinstance(fault, int) or body is None:
-            return self.reply(fault or 404, {"X-Error-Code": "EntryNotFound"}, b"")
+            return self.reply(fault or 404, {"X-Error-Code": "EntryNotFound", "Retry-After": server.retry_after}, b"")
         body = body(self.path) if callable(body) else body
         body = body if isinstance(body, bytes) else json.dumps(body).encode()
         digest = hashlib.sha256(body)

@@ -80,7 +80,10 @@ def test_the_stage_scores_what_users_get(toy_run):
     pairs = pl.read_parquet(toy_run.path("clean") / "test" / "held-out.parquet")
     translations = Translator(toy_run.path("train")).translate_batch(pairs["zh"])
     assert (folder / "translations" / "test.txt").read_text(encoding="utf-8").splitlines() == translations
-    assert read_json(folder / "scores.json")["test"] == score(translations, [pairs["en"].to_list()], "en")
+    assert read_json(folder / "scores.json")["test"] == score(translations, [pairs["en"].to_list()], "en") | {
+        "overlap": 0,
+        "copy_bleu": 0,
+    }
 
 
 def test_the_stage_keeps_the_order_of_test_sets_and_uses_every_reference(toy_run, tmp_path):

@@ -66,7 +66,10 @@ def _train_and_publish(job: Job, ranks: Ranks) -> Artifact | None:
     out = job.store.partial("train", job.key)
     # The summary marks training as over, so a kill after the checkpoints are removed loses nothing.
     if ranks.from_main(not (out / SUMMARY).exists()):
+        if ranks.is_main:
+            job.check_inputs()
         out.mkdir(parents=True, exist_ok=True)
+        ranks.gather(None)
         figures = job.call(ranks=ranks)
         if ranks.is_main:
             write_json(out / SUMMARY, figures)

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from hanying.pipeline.config.credentials import public_address
-from hanying.pipeline.errors import HanyingError, NotFetchedError
+from hanying.pipeline.config.credentials import identity, public_address
+from hanying.pipeline.errors import HanyingError, NotFetchedError, writing_to
 from hanying.pipeline.sources.fetching.located import LocatedFile
 from hanying.pipeline.sources.fetching.web import DownloadError, Version, download_to
 from hanying.pipeline.sources.names import FileName
@@ -31,14 +31,14 @@ def fetch_url(
     immutable: bool = False,
     headers: dict[str, str] | None = None,
 ) -> LocatedFile:
-    """The file at `url`, fetched again only if it has changed. If that fails, the last copy."""
-    folder = store.root / "cache" / "downloads" / digest_value(url)[:16]
+    """The file at `url`, fetched again only if it has changed. After a fault that may pass, the last copy."""
+    folder = store.root / "cache" / "downloads" / identity(url)[:16]
     sha256 = sha256 and sha256.lower()
     record = _record_in(folder, sha256)
     if not record or not (offline or immutable or sha256):
         if offline:
             raise NotFetchedError(f"{public_address(url)} has not been fetched yet")
-        with store.building("fetch", folder.name):
+        with writing_to(folder), store.building("fetch", folder.name):
             record = _refresh(url, folder, sha256, headers)
     name = unquote(public_address(url))
     if not FileName(name).suffixes and (offered := record["version"]["file_name"]):
@@ -53,12 +53,13 @@ def remembered(question: list[Any], ask: Callable[[], Any], store: Store, offlin
         try:
             write_json(file, ask())
         except DownloadError as error:
-            if not file.exists():
+            if not (error.may_pass and file.exists()):
                 raise
             log.warning("%s Using the copy of %s that was fetched before.", error, question[0])
-    if not file.exists():
-        raise NotFetchedError(f"{question[0]} has not been fetched yet")
-    return read_json(file)
+    try:
+        return read_json(file)
+    except FileNotFoundError, ValueError:
+        raise NotFetchedError(f"{question[0]} has not been fetched yet") from None
 
 
 def _record_in(folder: Path, sha256: str | None) -> dict[str, Any] | None:
@@ -81,7 +82,7 @@ def _refresh(url: str, folder: Path, sha256: str | None, headers: dict[str, str]
     except DownloadError as error:
         if part.exists() and part.stat().st_size < WORTH_RESUMING_BYTES:
             part.unlink()
-        if not record:
+        if not (error.may_pass and record):
             raise
         log.warning("%s Using the copy that was fetched before.", error)
         return record

@@ -20,6 +20,8 @@ class FetchedSource(ReadOptions):
     """One digest for all of its files."""
     layout: str
     """A digest of what the files' names imply: their formats, their languages and which belong together."""
+    titles: str | None = None
+    """A digest of the names that it is scored under. A lone training source has none, and can be renamed freely."""
     located: Located = run_time_only(...)
 
 
@@ -38,7 +40,9 @@ def fetch_sources(data: DataConfig, store: Store, offline: bool = False) -> Fetc
             for source, located in found["train"]
             if (own_split := located.held_out.get(role))
         ]
-    return FetchedData(**{role: _describe(sources) for role, sources in found.items()})
+    return FetchedData(
+        **{role: _describe(sources, role == "test" or len(sources) > 1) for role, sources in found.items()}
+    )
 
 
 def _locate_all(sources: tuple[Source, ...], role: Role, store: Store, offline: bool) -> list[tuple[Source, Located]]:
@@ -70,7 +74,7 @@ def _locate(source: Source, role: Role, store: Store, offline: bool) -> Located:
     return located
 
 
-def _describe(sources: list[tuple[Source, Located]]) -> tuple[FetchedSource, ...]:
+def _describe(sources: list[tuple[Source, Located]], scored_by_name: bool) -> tuple[FetchedSource, ...]:
     given = [file for _, located in sources for file in located.files]
     stems: dict[str, int] = {}
     described = []
@@ -83,6 +87,8 @@ def _describe(sources: list[tuple[Source, Located]]) -> tuple[FetchedSource, ...
             for name, standing in names
         ]
         options = {option: getattr(source, option) for option in ReadOptions.model_fields}
+        if scored_by_name:
+            options["titles"] = digest_value([located.title, *(name.title for name, _ in names)])[:12]
         content = f"sha256:{_digest(located.files)}"
         described.append(FetchedSource(content=content, layout=digest_value(layout)[:12], located=located, **options))
     return tuple(described)

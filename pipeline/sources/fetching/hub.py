@@ -13,7 +13,7 @@ from hanying.pipeline.config.data import Role, Source
 from hanying.pipeline.errors import HanyingError, NotFetchedError, suggest
 from hanying.pipeline.sources.fetching.copies import fetch_url, remembered
 from hanying.pipeline.sources.fetching.located import Located
-from hanying.pipeline.sources.fetching.web import DownloadError
+from hanying.pipeline.sources.fetching.web import DownloadError, refusal, retried
 from hanying.pipeline.sources.names import FileName
 from hanying.pipeline.store import Store
 
@@ -36,10 +36,12 @@ def fetch_dataset(source: Source, role: Role, store: Store, offline: bool) -> Lo
     name = "/".join(filter(None, ["hf:/", repo, config]))
     commit = source.revision or address["revision"] or "main"
     if not COMMIT.fullmatch(revision := commit):
-        commit = remembered([name, revision], lambda: _commit_of(repo, revision), store, offline)
+        commit = remembered([name, revision], lambda: retried(lambda: _commit_of(repo, revision)), store, offline)
 
     def list_splits(offline: bool) -> dict[str, list[str]]:
-        return remembered([name, commit, "files"], lambda: _files_by_split(repo, config, commit), store, offline)
+        return remembered(
+            [name, commit, "files"], lambda: retried(lambda: _files_by_split(repo, config, commit)), store, offline
+        )
 
     try:
         splits = list_splits(offline=True)  # a commit's files never change
@@ -92,14 +94,18 @@ def _files_by_split(repo: str, config: str | None, commit: str) -> dict[str, lis
         for split, files in (builder.config.data_files or {}).items()
     }
     if not splits or not all(files and all(files) for files in splits.values()):  # it fell back on a copy of its own
-        raise DownloadError(f"Cannot list the files of hf://{repo} at commit {commit}.")
+        raise DownloadError(f"Cannot list the files of hf://{repo} at commit {commit}.", may_pass=True)
     return splits
 
 
 def _explained(error: Exception, repo: str, revision: str) -> DownloadError:
-    status = getattr(getattr(error, "response", None), "status_code", None)
-    if status in (401, 403, 404) or isinstance(error, FileNotFoundError):
+    response = getattr(error, "response", None)
+    if getattr(response, "status_code", None) in (401, 403, 404) or isinstance(error, FileNotFoundError):
         return DownloadError(
             f"The Hub has no dataset {repo} at revision {revision}. If it is private or gated, set HF_TOKEN."
         )
-    return DownloadError(f"Cannot reach the Hub for {repo} ({type(error).__name__}). HF_ENDPOINT can name a mirror.")
+    if response is not None:
+        return refusal(f"hf://{repo}", response.status_code, response.headers)
+    return DownloadError(
+        f"Cannot reach the Hub for {repo} ({type(error).__name__}). HF_ENDPOINT can name a mirror.", may_pass=True
+    )

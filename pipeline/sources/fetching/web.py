@@ -3,6 +3,8 @@
 import logging
 import re
 import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from email.message import Message
@@ -10,12 +12,14 @@ from http.client import responses
 from pathlib import Path
 
 import requests
+from urllib3 import Retry
+from urllib3.exceptions import InvalidHeader
 
 from hanying.pipeline import __version__
 from hanying.pipeline.config.credentials import public_address, with_credentials
 from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.system.files import read_json, write_json
-from hanying.pipeline.system.progress import report_progress
+from hanying.pipeline.system.progress import format_duration, report_progress
 
 log = logging.getLogger(__name__)
 
@@ -24,17 +28,18 @@ HEADERS = {"User-Agent": f"Mozilla/5.0 (compatible; hanying/{__version__})", "Ac
 TIMEOUTS = (10, 60)  # seconds to connect, and of silence
 PAUSES = (0.5, 1, 2, 4)  # seconds before each retry; they start over while the download advances
 LONG_PAUSES = (5, 60, 300)  # and then these, if nobody is waiting for the message
+LONGEST_WAIT = 600  # a server that asks for more is given up on
 MOST_ATTEMPTS = 100
-PASSING_STATUSES = {408, 416, 425, 429, 500, 502, 503, 504}
+PASSING_STATUSES = {408, 416, 425, 429}  # and every fault of the server's
 MOST_BYTES = 2**37
 
 unattended = ContextVar("unattended", default=False)
 
 
 class DownloadError(HanyingError):
-    def __init__(self, message: str, may_pass: bool = False) -> None:
+    def __init__(self, message: str, may_pass: bool = False, wait: float = 0) -> None:
         super().__init__(message)
-        self.may_pass = may_pass
+        self.may_pass, self.wait = may_pass, wait
 
 
 @dataclass(frozen=True)
@@ -50,18 +55,25 @@ def download_to(
     part: Path, url: str, known: Version | None = None, headers: dict[str, str] | None = None
 ) -> Version | None:
     """Fill `part` with the file at `url`, going on from what it holds. None means that `known` is still current."""
+    return retried(
+        lambda: _attempt(part, url, known, headers or {}), lambda: part.stat().st_size if part.exists() else 0
+    )
+
+
+def retried[T](attempt: Callable[[], T], progress: Callable[[], int] = lambda: 0) -> T:
+    """Try again after each fault that may pass, and no sooner than the server asks."""
     pauses = PAUSES + LONG_PAUSES * unattended.get()
     attempts = failures = furthest = 0
     while True:
         try:
-            return _attempt(part, url, known, headers or {})
+            return attempt()
         except DownloadError as error:
-            size = part.stat().st_size if part.exists() else 0
+            size = progress()
             attempts, failures, furthest = attempts + 1, 0 if size > furthest else failures, max(furthest, size)
-            if not error.may_pass or failures == len(pauses) or attempts == MOST_ATTEMPTS:
+            if not error.may_pass or failures == len(pauses) or attempts == MOST_ATTEMPTS or error.wait > LONGEST_WAIT:
                 raise
-            log.info("%s Trying again.", error)
-            time.sleep(pauses[failures])
+            log.info("%s Trying again in %s.", error, format_duration(pause := max(pauses[failures], error.wait)))
+            time.sleep(pause)
             failures += 1
 
 
@@ -87,7 +99,7 @@ def _attempt(part: Path, url: str, known: Version | None, extra_headers: dict[st
                 part.unlink(missing_ok=True)
                 raise _failure(url, "the server could not go on from where it broke off", may_pass=True)
             if response.status_code not in (200, 206):
-                raise _refusal(url, response.status_code)
+                raise refusal(url, response.status_code, response.headers)
             if not resumed:
                 part.write_bytes(b"")
                 write_json(begun, None if "Content-Encoding" in response.headers else _validator(version))
@@ -132,7 +144,8 @@ def _validator(version: Version) -> str | None:
 
 def _explain(error: requests.RequestException) -> tuple[str, bool]:
     if isinstance(error, requests.exceptions.SSLError):
-        return "its certificate could not be verified, or the secure connection broke", True
+        untrusted = "CERTIFICATE_VERIFY_FAILED" in str(error)
+        return "its certificate could not be verified" if untrusted else "the secure connection broke", not untrusted
     if isinstance(error, requests.exceptions.ChunkedEncodingError):
         return "the connection broke before the whole file had come", True
     if isinstance(error, requests.ConnectionError | requests.Timeout):
@@ -140,9 +153,14 @@ def _explain(error: requests.RequestException) -> tuple[str, bool]:
     return f"the address or the reply is not valid ({type(error).__name__})", False
 
 
-def _refusal(url: str, status: int) -> DownloadError:
+def refusal(url: str, status: int, headers: Mapping[str, str]) -> DownloadError:
     cure = "; check the credentials" if status in (401, 403) else ""
-    return _failure(url, f"HTTP {status} {responses.get(status, '')}{cure}", status in PASSING_STATUSES)
+    error = _failure(
+        url, f"HTTP {status} {responses.get(status, '')}{cure}", status in PASSING_STATUSES or status >= 500
+    )
+    with suppress(InvalidHeader):
+        error.wait = Retry().parse_retry_after(headers.get("Retry-After", "0"))
+    return error
 
 
 def _failure(url: str, cause: str, may_pass: bool = False) -> DownloadError:

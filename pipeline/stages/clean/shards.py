@@ -42,8 +42,7 @@ def judge_shard(config: CleanConfig, settings: Settings, shard: Shard) -> pl.Dat
     """Normalise and filter a shard, and return its part of the ledger."""
     read = read_shard(shard.as_read, columns=["zh", "en", "problem", "line"])
     judged = pl.concat(_judge(config, settings, part.rechunk()) for part in read.iter_slices(PAIRS_IN_CACHE))
-    with shard.normalised.open("wb") as file:
-        judged.select(*LANGUAGES, read["line"]).write_ipc(file, compression="uncompressed")
+    shard.normalised.write_bytes(judged.select(*LANGUAGES, read["line"]).write_ipc(None).getbuffer())
     return judged.drop(LANGUAGES)
 
 

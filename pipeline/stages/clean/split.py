@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import polars as pl
 
 from hanying.pipeline.config.clean import CleanConfig, HoldOutConfig
-from hanying.pipeline.stages.clean.overlap import matches
-from hanying.pipeline.text.languages import LANGUAGES, Language
+from hanying.pipeline.stages.clean.overlap import Keys, matches
+from hanying.pipeline.text.languages import LANGUAGES
 
 # A sentence's key fixes for good which set it may join, by its lowest bit, and its place in the queue, by the rest.
 PARITY = {"test": 0, "valid": 1}
@@ -26,22 +26,26 @@ class Split:
 
 
 def split_corpus(
-    ledger: pl.DataFrame, reserved: dict[Language, pl.Series], to_hold_out: list[str], config: CleanConfig
+    ledger: pl.DataFrame, reserved: Keys, barred: Keys, to_hold_out: list[str], learned: pl.Series, config: CleanConfig
 ) -> Split:
-    """`reserved` holds the keys of the validation and test sentences that the user gave."""
+    """`reserved` holds the keys of the validation and test sentences that the user gave.
+
+    For a fine-tuning, `barred` holds those that an ancestor held out, which may be held out again but not trained on,
+    and `learned` marks the pairs that one trained on.
+    """
     reasons = ledger["reason"]
     if "duplicate" not in config.skip:
         reasons = reasons.scatter(_repeated_rows(ledger["pair_key"], reasons.is_null()), "duplicate")
     usable = reasons.is_null()
     rows = {}
     for name in sorted(to_hold_out, key=PARITY.__getitem__):
-        chosen = _lowest_hashes(ledger, usable, PARITY[name], config.hold_out)
+        chosen = _lowest_hashes(ledger, usable & ~learned, PARITY[name], config.hold_out)
         rows[name] = chosen["row"].filter(~_leaks(chosen, reserved))
         # One that an earlier set displaces stays out of training too, since it may be held out later.
         reserved = {side: pl.concat([reserved[side], chosen[f"{side}_key"]]) for side in LANGUAGES}
     for held_out in rows.values():
         usable = usable.scatter(held_out, False)
-    leaks = _leaks(ledger, reserved)
+    leaks = _leaks(ledger, reserved) | _leaks(ledger, barred)
     reasons = reasons.scatter((usable & leaks).arg_true(), "leak")
     return Split(reasons, {"train": (usable & ~leaks).arg_true(), **rows})
 
@@ -75,5 +79,5 @@ def _lowest_hashes(ledger: pl.DataFrame, usable: pl.Series, parity: int, config:
     return queue.filter(under(config.fraction) | (pl.int_range(pl.len()) < FEWEST_PAIRS))
 
 
-def _leaks(ledger: pl.DataFrame, reserved: dict[Language, pl.Series]) -> pl.Series:
+def _leaks(ledger: pl.DataFrame, reserved: Keys) -> pl.Series:
     return matches(ledger["zh_key"], reserved["zh"]) | matches(ledger["en_key"], reserved["en"])

@@ -12,10 +12,12 @@ import polars as pl
 from hanying.pipeline.config.clean import CleanConfig, NormaliseConfig
 from hanying.pipeline.config.workers import WorkersConfig
 from hanying.pipeline.errors import HanyingError
+from hanying.pipeline.stages.clean import describe_counts
+from hanying.pipeline.stages.clean.ancestors import Ancestors
 from hanying.pipeline.stages.clean.report import Tally, build_report, explain_losses, heavy_losses
 from hanying.pipeline.stages.clean.script import choose_script, count_scripts_in_shard
 from hanying.pipeline.stages.clean.shards import Selection, Shard, judge_shard, write_rejected, write_selection
-from hanying.pipeline.stages.clean.split import Split, split_corpus
+from hanying.pipeline.stages.clean.split import FEWEST_PAIRS, Split, split_corpus
 from hanying.pipeline.stages.clean.supplied import SET_NAMES, SuppliedSet, reserved_keys, write_supplied
 from hanying.pipeline.store.artifact import Artifact, Figures
 from hanying.pipeline.store.pair_files import SOURCES, count_pairs, source_files
@@ -29,7 +31,9 @@ PAIRS_PER_FILE = 250_000
 SHARDS_WORTH_A_PROCESS = 2  # with fewer for each worker, starting processes costs more than it saves
 
 
-def clean(config: CleanConfig, workers: WorkersConfig, download: Artifact, out: Path) -> Figures:
+def clean(
+    config: CleanConfig, workers: WorkersConfig, download: Artifact, parent: Artifact | None, out: Path
+) -> Figures:
     out = out.resolve()
     scratch = out / "scratch"
     scratch.mkdir()
@@ -39,8 +43,8 @@ def clean(config: CleanConfig, workers: WorkersConfig, download: Artifact, out: 
     processes = len(shards) >= SHARDS_WORTH_A_PROCESS * worker_count(workers)
     ledgers = map_shards(partial(judge_shard, config, settings), shards, workers, "Cleaning", processes)
     starts = [0, *accumulate(map(len, ledgers))]
-    to_hold_out = [role for role in SET_NAMES if not any(one.role == role for one in supplied)]
-    split = split_corpus(pl.concat(ledgers), reserved_keys(supplied, settings), to_hold_out, config)
+    split, borrowed = _split(pl.concat(ledgers), supplied, Ancestors.of(parent), settings, config)
+    supplied += borrowed
     del ledgers
 
     judged = [(shard, split.reasons[starts[index] : starts[index + 1]]) for index, shard in enumerate(shards)]
@@ -51,6 +55,11 @@ def clean(config: CleanConfig, workers: WorkersConfig, download: Artifact, out: 
     shutil.rmtree(scratch)
 
     warnings = heavy_losses(tallies) + [text for one in supplied for text in one.warnings(settings["script"])]
+    warnings += [
+        f"The parent has trained on nearly all of this corpus, so its own {SET_NAMES[one.role]} is used again. "
+        f"To score the new data, give --{one.role}."
+        for one in borrowed
+    ]
     for warning in warnings:
         log.warning("%s", warning)
     sizes = Counter({name: len(split.rows.get(name, ())) for name in ("train", "valid", "test")})
@@ -61,6 +70,7 @@ def clean(config: CleanConfig, workers: WorkersConfig, download: Artifact, out: 
     write_json(out / "report.json", {**report, "script": settings["script"], "warnings": warnings})
     write_json(out / "normalisation.json", settings)
     totals = {name: report[name] for name in ("read", "kept", "rejected", "by_rule")}
+    log.info("clean: %s", describe_counts(totals))
     return {**totals, **sizes, "script": settings["script"]}
 
 
@@ -87,6 +97,24 @@ def _resolve(config: NormaliseConfig, shards: list[Shard], workers: WorkersConfi
         return config.model_dump()
     counts = map_shards(count_scripts_in_shard, [shard.as_read for shard in shards], workers, "Finding the script")
     return {**config.model_dump(), "script": choose_script(sum(counts, Counter()))}
+
+
+def _split(
+    ledger: pl.DataFrame, supplied: list[SuppliedSet], ancestors: Ancestors, settings: Settings, config: CleanConfig
+) -> tuple[Split, list[SuppliedSet]]:
+    """The split, and the parent's sets that stand in where too little is new to it."""
+    wanted = [role for role in SET_NAMES if not any(one.role == role for one in supplied)]
+    inherited = ancestors.held_out()
+    learned = ancestors.trained_on(ledger) if wanted else pl.Series(dtype=pl.Boolean)
+    reserved, barred = reserved_keys(supplied, settings), reserved_keys(inherited, settings)
+    split = split_corpus(ledger, reserved, barred, wanted, learned, config)
+    fewest = min(FEWEST_PAIRS, config.hold_out.max_pairs)
+    lacking = [role for role in wanted if inherited and learned.any() and len(split.rows[role]) < fewest]
+    if lacking:
+        split = split_corpus(
+            ledger, reserved, barred, [role for role in wanted if role not in lacking], learned, config
+        )
+    return split, [next(one for one in inherited if one.role == role) for role in lacking]
 
 
 def _refuse_empty_splits(split: Split, tallies: list[Tally]) -> None:

@@ -1,9 +1,7 @@
 """Scoring an existing model on test sets that were no part of its run."""
 
 import logging
-import operator
 import tempfile
-from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +12,7 @@ from hanying.pipeline.stages.clean.overlap import seen_in_training
 from hanying.pipeline.stages.clean.supplied import SuppliedSet
 from hanying.pipeline.stages.download.stage import download
 from hanying.pipeline.stages.evaluate.sets import translate_set
-from hanying.pipeline.store import Store
-from hanying.pipeline.store.artifact import MANIFEST
+from hanying.pipeline.store import Artifact, Store
 from hanying.pipeline.store.lineage import training_data
 from hanying.pipeline.store.pair_files import source_files
 from hanying.pipeline.translate.bundle import trained_version
@@ -26,8 +23,8 @@ log = logging.getLogger(__name__)
 
 def evaluate_new_data(translator: Translator, data: DataConfig, store: Store) -> dict[str, dict[str, Any]]:
     """Each test set's scores. "overlap" counts its pairs that the model trained on, or is None if that is unknown."""
-    owner = translator.folder.parent  # it may lie in another store than the default one
-    model = trained_version(translator.folder, Store(owner.parents[1]) if (owner / MANIFEST).is_file() else store)
+    around = Artifact.around(translator.folder)  # it may lie in another store than the default one
+    model = trained_version(translator.folder, Store(around.path.parents[1]) if around else store)
     corpora = training_data(model) if model else [None]
     results = {}
     for test in _read_tests(data, store):
@@ -36,10 +33,8 @@ def evaluate_new_data(translator: Translator, data: DataConfig, store: Store) ->
         translated = translate_set(translator, test.pairs, test.name)
         scores = results[test.name] = {**translated.score(), "overlap": None}
         if all(corpora):
-            seen = reduce(operator.or_, (seen_in_training(test.pairs, clean) for clean in corpora if clean))
-            scores["overlap"] = int(seen.sum())
-            if seen.any() and not seen.all():
-                scores["without_overlap"] = translated.only((~seen).arg_true().to_list()).score()
+            seen = seen_in_training(test.pairs, corpora)
+            scores |= {"overlap": int(seen.sum()), **translated.without(seen)}
     return results
 
 

@@ -10,7 +10,7 @@ import polars as pl
 
 from hanying.pipeline.system.progress import report_progress
 from hanying.pipeline.text.languages import Language
-from hanying.pipeline.text.scoring import score
+from hanying.pipeline.text.scoring import bleu, score
 from hanying.pipeline.translate.translator import Translator
 
 PAIRS_AT_ONCE = 500
@@ -26,7 +26,16 @@ class TranslatedSet:
     def score(self) -> dict[str, Any]:
         return score(self.translations, self.references, self.target)
 
-    def only(self, indices: list[int]) -> TranslatedSet:
+    def without(self, seen: pl.Series) -> dict[str, Any]:
+        """The score of the rest, if some but not all of the pairs were trained on."""
+        return {"without_overlap": self.only(~seen).score()} if seen.any() and not seen.all() else {}
+
+    def copy_bleu(self) -> float:
+        """What a model would score that copied its source."""
+        return round(bleu(self.sources, self.references, self.target), 4)
+
+    def only(self, chosen: pl.Series) -> TranslatedSet:
+        indices = chosen.arg_true().to_list()
         columns = (self.sources, self.translations, *self.references)
         sources, translations, *references = ([column[index] for index in indices] for column in columns)
         return TranslatedSet(sources, translations, references, self.target)

@@ -16,10 +16,12 @@ from hanying.pipeline.translate.bundle import (
     EXPORT,
     VOCAB,
     WEIGHTS,
+    check_model,
     export_format,
     load_transformer,
     read_bundle,
     read_pieces,
+    write_checksums,
 )
 from hanying.pipeline.translate.engines.engine import load_engine
 
@@ -51,6 +53,7 @@ def export_model(folder: Path, kind: str, int8: bool, out: Path) -> Figures:
     from hanying.pipeline.stages.export.check import check_export, probe_sources
 
     log.info("Exporting to %s%s", kind, " (int8)" if int8 else "")
+    check_model(folder)
     bundle, model = read_bundle(folder), load_transformer(folder)
     source, _ = source_and_target(bundle.lang)
     with needs_libraries("Exporting"):
@@ -75,4 +78,5 @@ def export_model(folder: Path, kind: str, int8: bool, out: Path) -> Figures:
         "check": check_export(load_engine(out), model, probes, int8),
     }
     write_json(out / EXPORT, description)
+    write_checksums(out)
     return description

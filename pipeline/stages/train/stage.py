@@ -29,7 +29,15 @@ from hanying.pipeline.system.files import read_json, rename_durably, write_json
 from hanying.pipeline.system.hardware import usable_cores
 from hanying.pipeline.text.languages import Direction, source_and_target
 from hanying.pipeline.text.tokenizers import Tokenizer, is_joint, load_tokenizer
-from hanying.pipeline.translate.bundle import VOCAB, Bundle, load_weights, read_bundle, save_weights
+from hanying.pipeline.translate.bundle import (
+    VOCAB,
+    Bundle,
+    check_model,
+    load_weights,
+    read_bundle,
+    save_weights,
+    write_checksums,
+)
 
 log = logging.getLogger(__name__)
 
@@ -61,6 +69,7 @@ def train(
     torch.manual_seed(seed)
     model = Transformer(recipe.shape)
     if parent:
+        check_model(parent)
         load_weights(model, parent)
     else:
         initialise(model)
@@ -136,4 +145,5 @@ def _write_bundle(bundle: Bundle, model: Transformer, vocab: Artifact, out: Path
     shutil.copytree(vocab.path, draft / VOCAB, ignore=shutil.ignore_patterns(MANIFEST), copy_function=shutil.copyfile)
     bundle.write(draft)
     save_weights(model, draft)
+    write_checksums(draft)
     rename_durably(draft, final)

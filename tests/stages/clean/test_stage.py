@@ -12,7 +12,6 @@ from hanying.pipeline.graph.run import run_pipeline
 from hanying.pipeline.stages.clean import split, stage
 from hanying.pipeline.stages.clean.overlap import seen_in_training
 from hanying.pipeline.stages.download import stage as download_stage
-from hanying.pipeline.store import Artifact
 from hanying.pipeline.system.files import digest_path, read_json
 from support.cleaning import Cleaned, clean_pairs
 from support.corpora import save
@@ -178,4 +177,4 @@ def test_losing_everything_is_an_error_that_names_the_rule(tmp_path):
 def test_seen_in_training_takes_raw_pairs(tmp_path):
     cleaned = clean_pairs(tmp_path, [("我爱学习。", "I love study."), ("再见", "Bye")], VALID, TEST)
     pairs = pl.DataFrame({"zh": ["我 愛 學習!", "拜拜", "你好。", None], "en": ["No.", "BYE!", "Hello.", ""]})
-    assert seen_in_training(pairs, Artifact(cleaned.path)).to_list() == [True, True, False, False]
+    assert seen_in_training(pairs, [cleaned.artifact]).to_list() == [True, True, False, False]
