@@ -7,7 +7,7 @@ import re
 import sys
 from typing import get_args
 
-from hanying.pipeline.config.data import Format
+from hanying.pipeline.config.data import ROLE_NAMES, Format
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ def run(args: argparse.Namespace) -> None:
     options = {option: getattr(args, option) for option in OPTIONS}
     with open_paths([{"path": path, **options} for path in args.paths], "train") as corpora:
         for corpus in corpora:
-            shown, incomplete = 0, list[int]()
+            shown, incomplete, lines = 0, 0, list[int]()
             for batch in corpus.rows():
                 pairs = batch.filter(is_whole())[: None if args.all else FIRST_PAIRS - shown]
                 rows = pairs.select("line", "zh", "en").iter_rows()
@@ -41,15 +41,19 @@ def run(args: argparse.Namespace) -> None:
                     _as_json(zh, en) if args.json else _as_text(line, zh, en) for line, zh, en in rows
                 )
                 shown += len(pairs)
-                incomplete += batch.filter(~is_whole(), batch["problem"].is_null())["line"].to_list()
+                one_sided = batch.filter(~is_whole(), batch["problem"].is_null())["line"]
+                incomplete += len(one_sided)
+                lines += one_sided[: MOST_LINES_NAMED - len(lines)].to_list()
                 if shown == FIRST_PAIRS and not args.all:
                     log.info("%s: the first %d pairs; --all shows the rest", corpus.name, shown)
                     break
             else:
                 log.info("%s: %s pairs", corpus.name, f"{shown:,}")
             if incomplete:
-                lines = ", ".join(map(str, incomplete[:MOST_LINES_NAMED]))
-                log.warning("%s: %d row(s) with one side empty, at line %s", corpus.name, len(incomplete), lines)
+                places = ", ".join(map(str, lines))
+                log.warning("%s: %d row(s) with one side empty, at line %s", corpus.name, incomplete, places)
+            for other in corpus.held_out:
+                log.info("%s: %s is %s data, and is not shown", corpus.name, other.file_names, ROLE_NAMES[other.role])
 
 
 def _as_json(chinese: str, english: str) -> str:

@@ -11,9 +11,27 @@ from hanying.pipeline.config.section import Section, base_folder
 
 Role = Literal["train", "valid", "test"]
 ROLES: tuple[Role, ...] = ("train", "valid", "test")
+ROLE_NAMES = {"train": "training", "valid": "validation", "test": "test"}
 SCHEMES = ("http", "https", "hf", "opus", "package")
 
-Format = Literal["lines", "tsv", "csv", "xlsx", "json", "parquet", "arrow", "tmx", "xliff", "gettext", "seg"]
+Format = Literal[
+    "lines",
+    "alternating",
+    "tsv",
+    "csv",
+    "xlsx",
+    "json",
+    "parquet",
+    "arrow",
+    "tmx",
+    "tbx",
+    "xliff",
+    "gettext",
+    "qt",
+    "android",
+    "subtitles",
+    "seg",
+]
 
 
 class ReadOptions(Section):

@@ -14,16 +14,18 @@ from typing import Any
 import polars as pl
 from pydantic import ValidationError
 
-from hanying.pipeline.config.data import DataConfig, Role
+from hanying.pipeline.config.data import ROLES, DataConfig, Role
 from hanying.pipeline.config.mistakes import explain
 from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.sources.fetching.fetch import FetchedSource, fetch_sources
+from hanying.pipeline.sources.fetching.splits import paths_within, roles_of
 from hanying.pipeline.sources.names import FileName
-from hanying.pipeline.sources.readers.aligned import Side, match_by_name, read_aligned
+from hanying.pipeline.sources.readers.aligned import read_aligned
 from hanying.pipeline.sources.readers.archives import Unpacker, most_unpacked_bytes
 from hanying.pipeline.sources.readers.document import Document, NoPairsError, opener_of
 from hanying.pipeline.sources.readers.formats import reader_for
 from hanying.pipeline.sources.readers.rows import Batches, has_text
+from hanying.pipeline.sources.readers.sides import Side, by_language, match_by_name
 from hanying.pipeline.store import Store
 from hanying.pipeline.text.languages import LANGUAGE_NAMES, LANGUAGES
 
@@ -51,7 +53,14 @@ class Corpus:
     role: Role
     parts: list[Part] = field(default_factory=list)
     passed_over: list[NoPairsError] = field(default_factory=list)
+    held_out: list[Corpus] = field(default_factory=list)  # the validation and test files that lay among its own
     rows_by_file: Counter[str] = field(default_factory=Counter)  # so far, in reading order
+
+    @property
+    def file_names(self) -> str:
+        """For a message."""
+        names = paths_within(self.source.located.files, [one.name for part in self.parts for one in part.documents])
+        return ", ".join([*names[:MOST_NAMED], *["..."] * (len(names) > MOST_NAMED)])
 
     def rows(self) -> Batches:
         """Its rows up to the source's limit. Rows that are wholly blank are not pairs."""
@@ -87,6 +96,8 @@ class Corpus:
                 if part.documents[0].standing == "named":
                     raise
                 self.passed_over.append(refusal)
+            except RecursionError:
+                raise HanyingError(f"{part} is nested too deeply to be a corpus.") from None
             finally:
                 if malformed:
                     log.warning("%s: %s malformed, at %s", part, f"{malformed:,} row(s)", ", ".join(examples))
@@ -116,9 +127,13 @@ def open_corpora(sources: Sequence[FetchedSource], role: Role, scratch: Path | N
         sides = [(side, corpus) for corpus in corpora for side in _add_files(corpus, folder, cleanup)]
         absorbed = _add_aligned_files(sides)
         corpora = [corpus for corpus in corpora if corpus.parts or id(corpus) not in absorbed]
+        for corpus in corpora:
+            _keep_own_role(corpus)
         if role == "test":
             corpora = [test_set for corpus in corpora for test_set in _test_sets(corpus)]
         _name_apart(corpora)
+        for other in ROLES:
+            _name_apart([one for corpus in corpora for one in corpus.held_out if one.role == other])
         yield corpora
 
 
@@ -134,7 +149,8 @@ def _add_files(corpus: Corpus, scratch: Path, cleanup: ExitStack) -> list[Side]:
             except NoPairsError as refusal:
                 if document.standing == "named":
                     raise
-                corpus.passed_over.append(refusal)
+                if document.standing == "found":
+                    corpus.passed_over.append(refusal)
                 continue
             if isinstance(reader, Side):
                 sides.append(reader)
@@ -145,26 +161,78 @@ def _add_files(corpus: Corpus, scratch: Path, cleanup: ExitStack) -> list[Side]:
 
 def _add_aligned_files(sides: list[tuple[Side, Corpus]]) -> set[int]:
     """Each group goes to the corpus of its first file. Returns the ids of the corpora that took part."""
-    owner = {id(side): corpus for side, corpus in sides}
-    groups, unmatched = match_by_name([side for side, _ in sides])
-    unmatched = [side for side in unmatched if side.document.standing != "partner"]
-    busy = {id(owner[id(side)]) for group in groups for side in group}
-    alone = [side for side in unmatched if not owner[id(side)].parts and id(owner[id(side)]) not in busy]
-    if sorted(side.language for side in alone) == sorted(LANGUAGES):  # only one way to pair them, whatever their names
+    owner = dict(sides)
+    partners = [side for side in owner if side.document.standing == "partner"]
+    groups, unmatched = match_by_name([side for side in owner if side.document.standing != "partner"])
+    unmatched = [side for side in unmatched if side.document.standing != "found" or not _is_notes(side)]
+    busy = {id(owner[side]) for group in groups for side in group}
+    alone = [side for side in unmatched if not owner[side].parts and id(owner[side]) not in busy]
+    if _is_one_pair(alone):
         groups.append(alone)
         unmatched = [side for side in unmatched if side not in alone]
-    for group in groups:
-        owner[id(group[0])].parts.append(Part([side.document for side in group], partial(read_aligned, group)))
+    with_partners, unmatched = match_by_name([*unmatched, *partners])
+    groups += [group for group in with_partners if group[0] not in partners]
+    position = {side: number for number, side in enumerate(owner)}
+    for group in sorted(groups, key=lambda group: position[group[0]]):
+        for files in _numbered_parts(group):
+            owner[files[0]].parts.append(Part([side.document for side in files], partial(files[0].pair_up, files)))
     for side in unmatched:
-        refusal = NoPairsError(
-            f"{side.document} has one column, of {LANGUAGE_NAMES[side.language]}, and no file to pair it with. "
-            "Give both files, named alike (train.zh and train.en), or put a tab between each text and its translation."
-        )
-        if side.document.standing == "named":
-            raise refusal
-        owner[id(side)].passed_over.append(refusal)
+        if side.document.standing == "partner":
+            continue
+        if side.by_itself:
+            owner[side].parts.append(Part([side.document], side.by_itself))
+        elif side.document.standing == "named":
+            raise _no_partner(side)
+        else:
+            owner[side].passed_over.append(_no_partner(side))
     matched = {side.document.name for group in groups for side in group}
     return {id(corpus) for side, corpus in sides if side.document.name in matched}
+
+
+def _is_notes(side: Side) -> bool:
+    return FileName(side.document.name).is_notes
+
+
+def _is_one_pair(sides: list[Side]) -> bool:
+    """Then there is only one way to pair them, whatever their names."""
+    return sorted(side.language for side in sides) == sorted(LANGUAGES) and sides[0].pair_up is sides[1].pair_up
+
+
+def _numbered_parts(group: list[Side]) -> list[list[Side]]:
+    """As many aligned files of one language as of the other are parts, not further references."""
+    chinese, english = by_language(group)
+    if group[0].pair_up is read_aligned and len(chinese) == len(english):
+        return [list(two) for two in zip(chinese, english, strict=True)]
+    return [group]
+
+
+def _no_partner(side: Side) -> NoPairsError:
+    language = LANGUAGE_NAMES[side.language]
+    if side.pair_up is read_aligned:
+        return NoPairsError(
+            f"{side.document} has one column, of {language}, and no file to pair it with. "
+            "Give both files, named alike (train.zh and train.en), or put a tab between each text and its translation."
+        )
+    return NoPairsError(
+        f"{side.document} has one language, {language}, and no file to pair it with. "
+        "Give its translation too, or the folder that holds both."
+    )
+
+
+def _keep_own_role(corpus: Corpus) -> None:
+    """Split a folder or an archive that has training files beside validation or test files."""
+    found = [part for part in corpus.parts if part.documents[0].standing == "found"]
+    roles = roles_of(paths_within(corpus.source.located.files, [part.documents[0].name for part in found]))
+    by_role = {role: [part for part, own in zip(found, roles, strict=True) if own == role] for role in ROLES}
+    if not by_role["train"] or not by_role[corpus.role] or len(set(roles)) == 1:
+        return
+    corpus.parts = by_role[corpus.role] + [part for part in corpus.parts if part.documents[0].standing != "found"]
+    if corpus.role == "train":
+        source = corpus.source.model_copy(update={"limit": None})
+        for role in ROLES[1:]:
+            if parts := by_role[role]:
+                whole = Corpus(FileName(parts[0].documents[0].name).title, source, role, parts)
+                corpus.held_out += _test_sets(whole) if role == "test" else [whole]
 
 
 def _test_sets(corpus: Corpus) -> list[Corpus]:

@@ -21,6 +21,10 @@ FORMATS: dict[str, Format] = {
     ".csv": "csv",
     ".xlsx": "xlsx",
     ".xlsm": "xlsx",
+    ".xlsb": "xlsx",
+    ".xls": "xlsx",
+    ".ods": "xlsx",
+    ".arb": "json",
     ".json": "json",
     ".jsonl": "json",
     ".ndjson": "json",
@@ -32,20 +36,32 @@ FORMATS: dict[str, Format] = {
     ".sdlxliff": "xliff",
     ".mqxliff": "xliff",
     ".mxliff": "xliff",
+    ".tbx": "tbx",
     ".po": "gettext",
+    ".ts": "qt",
+    ".srt": "subtitles",
+    ".vtt": "subtitles",
+    ".ass": "subtitles",
+    ".ssa": "subtitles",
     ".sgm": "seg",
     ".sgml": "seg",
 }
 COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
 ARCHIVES = (".zip", ".tar", ".tgz", ".tbz2", ".txz", ".tzst")
-OTHER_OFFICE_FILES = (".xls", ".ods", ".numbers", ".et")  # never passed over in silence, though they cannot be read
+OTHER_OFFICE_FILES = (".numbers", ".et")  # never passed over in silence, though they cannot be read
 SUFFIXES = {*FORMATS, *COMPRESSIONS, *ARCHIVES, *OTHER_OFFICE_FILES, ".txt", ".text", ".xml"}
 
 CLUTTER = re.compile(
-    r"(^|/)(\.[^./]|__MACOSX/|~\$)|(^|/)_?(read_?me|licen[cs]e|copying|copyright|notice|change(log|s)|authors|citation"
-    r"|about(?=\.txt)|dataset_(info|infos|dict)(?=\.json)|state(?=\.json)|requirements|说明|使用说明)([._-][^/]*)?(?<!\.po)$",
+    r"(^|/)(\.[^./]|__MACOSX/|~\$|node_modules/)"
+    rf"|(^|/)_?(read_?me([._-]({TAG.pattern}))*|licen[cs]e|copying)(\.te?xt)?$"
+    r"|(^|/)(dataset_(info|infos|dict)|state)\.json$",
     re.IGNORECASE,
 )
+NOTES = re.compile(
+    r"_?(read_?me|licen[cs]e|copying|copyright|notice|change(log|s)|authors|citation|about|requirements|(使用)?说明)([._-]|$)",
+    re.IGNORECASE,
+)
+ANDROID_FOLDER = re.compile(r"(?<![^/])values-([^/]+)$")
 SYSTEM_OUTPUT = re.compile(r"[._-]hyp[._-][^/]*$")
 SIDE = re.compile(
     r"(?<![a-z])(?:(?P<reference>ref(?:erence)?(?:[._-]?(?:\d+|[a-d])(?![a-z]))?)|src|source|tgt|trg|target)(?![a-z])"
@@ -80,6 +96,20 @@ class FileName:
         return tag and ("zh" if tag["zh"] else "en")
 
     @property
+    def sole_language(self) -> Language | None:
+        """The same, unless the name has both, as `news.zh-en.json` does."""
+        return self.language if len({tag.lastgroup for tag in TAG.finditer(self._folder_and_base[1])}) < 2 else None
+
+    @property
+    def may_be_one_language(self) -> bool:
+        return self.format in (None, "seg", "json", "subtitles")
+
+    @property
+    def is_notes(self) -> bool:
+        """Whether, if it has one language and no partner, it is surely no half of a corpus."""
+        return bool(NOTES.match(self._folder_and_base[1]))
+
+    @property
     def is_reference(self) -> bool:
         return any(side["reference"] for side in SIDE.finditer(self._folder_and_base[1]))
 
@@ -105,11 +135,17 @@ class FileName:
     @cached_property
     def _folder_and_base(self) -> tuple[str, str]:
         folder, _, base = self.path[: len(self.path) - len(self.suffixes)].rpartition("/")
-        return folder, base
+        return ANDROID_FOLDER.sub(_as_plain_folders, folder), base
 
     @staticmethod
     def _last_tag(base: str) -> re.Match[str] | None:
         return next(reversed(list(TAG.finditer(base))), None)
+
+
+def _as_plain_folders(android: re.Match[str]) -> str:
+    """`values-zh-rCN` as `values/zh-rCN`."""
+    locale = android[1].removeprefix("b+").replace("+", "-")
+    return f"values/{locale}" if TAG.fullmatch(locale) else android[0]
 
 
 def may_hold_pairs(relative_path: str) -> bool:

@@ -5,14 +5,21 @@ from functools import lru_cache
 
 from hanying.pipeline.text.languages import Language
 
-_CHINESE = r"(?:chinese|mandarin|zho|cmn|chi|chs|cht|zh|cn|ch)(?:[-_](?:han[st]|cn|tw|hk|mo|sg|chs|cht)(?![a-z]))*"
-_ENGLISH = r"(?:english|eng|en)(?:[-_](?:latn|us|gb|uk|ca|au|nz|ie|in|za|sg)(?![a-z]))*"
+# In a name, a region is in capitals or well known: `en-PH` is English, but `en-fr` and `EN-ZH` are two languages.
+_REGION = r"(?-i:(?!ZH|EN|CN|CH|ID)r?[A-Z]{2})|001|150"
+_CHINESE = (
+    r"(?:chinese|mandarin|zho|cmn|chi|chs|cht|zh[st]?|cn|ch)"
+    rf"(?:[-_](?:han[st]|cn|tw|hk|mo|sg|my|chs|cht|{_REGION})(?![a-z]))*"
+)
+_ENGLISH = rf"(?:english|eng|en)(?:[-_](?:latn|us|gb|uk|ca|au|nz|ie|in|za|sg|hk|ph|ng|pk|ke|jm|zw|{_REGION})(?![a-z]))*"
 TAG = re.compile(
     rf"(?P<zh>(?<![a-z]){_CHINESE}(?![a-z])|(?:[简簡繁正][体體])?(?:中文|[汉漢华華][语語]))"
     rf"|(?P<en>(?<![a-z]){_ENGLISH}(?![a-z])|英[文语語])",
     re.IGNORECASE,
 )
-TRADITIONAL = re.compile(r"(?<![a-z])(?:hant|tw|hk|mo|cht|trad|traditional|taiwan)(?![a-z])|繁|正[体體]", re.IGNORECASE)
+TRADITIONAL = re.compile(
+    r"(?<![a-z])(?:hant|r?tw|r?hk|r?mo|cht|zht|trad|traditional|taiwan)(?![a-z])|繁|正[体體]", re.IGNORECASE
+)
 
 # Words that head a column of sentences without naming its language.
 _TEXT_WORDS = (
@@ -32,6 +39,13 @@ def language_named(label: str) -> Language | None:
     if len(languages) != 1 or not _FILLER.fullmatch(TAG.sub(" ", words)):
         return None
     return "zh" if "zh" in languages else "en"
+
+
+@lru_cache(maxsize=4096)
+def language_of_tag(tag: str) -> Language | None:
+    """The language of a locale that a file declares, whatever its region, script or encoding: `zh_CN.UTF-8`."""
+    language, *subtags = re.split(r"[-_.@]", tag.strip().lower())
+    return None if {"yue", "wuu", "nan", "hak", "lzh", "pinyin"} & set(subtags) else language_named(language)
 
 
 def heads_text(label: str) -> bool:

@@ -98,3 +98,14 @@ def test_further_references_are_further_training_pairs(tmp_path):
 def test_read_lines(tmp_path, encoding):
     (path,) = save(tmp_path, {"a.txt": f"{PAIRS[0][0]}\r\n\r\n{PAIRS[1][0]}".encode(encoding)})
     assert read_lines(path) == [PAIRS[0][0], "", PAIRS[1][0]]
+
+
+@pytest.mark.parametrize("english", ["train.en", "other.txt"])
+def test_two_named_files_pair_with_each_other_and_not_with_their_neighbours(tmp_path, english):
+    save(tmp_path, {"fixed.en": "Wrong\n" * 3, "train.zh": "错\n" * 3})
+    assert read(*save(tmp_path, {"fixed.zh": CHINESE, english: ENGLISH})) == PAIRS
+
+
+def test_two_files_of_one_language_each_take_their_neighbour(tmp_path):
+    save(tmp_path, {"a.en": ENGLISH, "b.en": "Good\n"})
+    assert read(*save(tmp_path, {"a.zh": CHINESE, "b.zh": "好\n"})) == [*PAIRS, ("好", "Good")]

@@ -73,3 +73,18 @@ def test_what_unpacks_to_far_more_than_text_does_is_refused(tmp_path, monkeypatc
 def test_an_endless_line_is_refused(tmp_path):
     with pytest.raises(HanyingError, match="a line of over 16 MiB"):
         read(*save(tmp_path, {"a.tsv.gz": gzip.compress(TSV.encode() + b"a" * 2**25, 1)}))
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        *({name: TSV} for name in ["使用说明.tsv", "notice_2024.tsv", "requirements.tsv", "README.tsv", "changes.txt"]),
+        {"notice.zh": CHINESE, "notice.en": ENGLISH},
+        {"a.txt": CHINESE, "b.txt": ENGLISH},
+    ],
+    ids=lambda files: next(iter(files)),
+)
+def test_a_corpus_with_the_name_of_clutter_is_read_and_clutter_is_not(tmp_path, files):
+    clutter = {"requirements.txt": "torch\n", "说明.txt": "请勿外传\n", "README.zh": "你好\n", "README.en": "Hello\n"}
+    save(tmp_path, files | clutter)
+    assert read(tmp_path) == PAIRS

@@ -10,7 +10,7 @@ import pytest
 
 from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.sources.tags import language_named
-from support.corpora import PAIRS, TSV, read, read_rows, save
+from support.corpora import CASES, PAIRS, TSV, read, read_rows, save, zipped
 
 RECORDS = [{"zh": zh, "en": en} for zh, en in PAIRS]
 
@@ -51,6 +51,7 @@ SAME_PAIRS = {
     "repeated-header.tsv": "zh\ten\n" + TSV.replace("\n", "\nzh\ten\n"),
     "bars.txt": TSV.replace("\t", " ||| "),
     "tabs.csv": TSV,
+    "text.xls": TSV.encode("gbk"),
     "attribution.txt": "".join(f"{en}\t{zh}\tCC-BY 2.0 Attribution: #{n} (CM)\n" for n, zh, en in NUMBERED),
     "ids.tsv": "".join(f"s{n}\t{zh}\t{n + 70}\t{en}\tnews\n" for n, zh, en in NUMBERED),
     "swapped.csv": table(SWAPPED),
@@ -137,6 +138,32 @@ def test_what_excel_made_of_typed_text_is_undone(tmp_path):
     assert [en for _, en in read(*save(tmp_path, {"a.xlsx": workbook(s=rows)}))[3:]] == ["2020-01-01", "7", "TRUE"]
 
 
+def test_percentages_and_padded_numbers_are_read_as_shown(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [*PAIRS, ("一半", 0.5), ("邦德", 7)]:
+        book.active.append(row)
+    book.active["B4"].number_format, book.active["B5"].number_format = "0%", "000"
+    book.save(tmp_path / "a.xlsx")
+    assert read(tmp_path / "a.xlsx") == [*PAIRS, ("一半", "50%"), ("邦德", "007")]
+
+
+def test_cells_keep_their_row_and_column_numbers(tmp_path):
+    (path,) = save(tmp_path, {"a.xlsx": workbook(s=[(), *((None, zh, "Non.", en) for zh, en in PAIRS)])})
+    rows = read_rows(path, en_column=4).select("line", "zh", "en").rows()
+    assert rows == [(n, *pair) for n, pair in enumerate(PAIRS, 2)]
+
+
+@pytest.mark.parametrize("name", ["glossary.xls", "glossary.ods"])
+def test_older_and_open_workbooks(name):
+    assert read(CASES / name) == [*PAIRS, ("七", "7")]
+
+
+def test_text_that_was_encoded_twice_is_still_utf8(tmp_path):
+    garbled = [(zh.encode().decode("latin1"), en) for zh, en in PAIRS * 20]
+    (path,) = save(tmp_path, {"a.tsv": table([("甲", "乙"), *garbled], delimiter="\t")})
+    assert read(path, zh_column="甲", en_column="乙") == garbled
+
+
 def test_bad_rows_are_kept_with_their_line_numbers(tmp_path, caplog):
     rows = read_rows(*save(tmp_path, {"a.tsv": "\n" + TSV + "孤单\n太多\ttoo\tmany\n好\tGood\t\n"}))
     assert rows.drop_nulls("problem")["line"].to_list() == [5, 6]
@@ -182,7 +209,9 @@ def test_stated_names_format_encoding_and_limit(tmp_path):
         ("a.tsv", "<!DOCTYPE html><html>", "web page"),
         ("a.parquet", b"PAR1 and no more", "damaged"),
         ("a.xlsx", workbook(s=PAIRS)[:-99], "damaged"),
-        ("a.xls", b"\xd0\xcf\x11\xe0", "Save it as plain .xlsx"),
+        ("a.xls", b"\xd0\xcf\x11\xe0", "damaged"),
+        ("a.xls", "<table><tr><td>好</td></tr></table>", "HTML or XML under the name of a workbook"),
+        ("a.numbers", zipped({"mimetype": ""}), "Save it as .xlsx"),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 20 else "",
 )
@@ -198,8 +227,8 @@ def test_bad_input_gets_a_message_that_names_the_file(tmp_path, name, content, m
             "zh",
             ["zh-CN", "zh_Hans", "ZH-TW", "cmn", "zho", "zho_Hans", "translation.zh", "textZh", "简体中文", "中文原文"],
         ),
-        ("en", ["en-US", "eng", "eng_Latn", "English (United States)", "en.2", "英文翻译"]),
-        (None, ["zh-en", "zh_pinyin", "english_id", "length", "I speak Chinese", "ja", "我说中文"]),
+        ("en", ["en-US", "en-HK", "en_PH", "en-001", "eng", "eng_Latn", "English (United States)", "en.2", "英文翻译"]),
+        (None, ["zh-en", "EN-ZH", "en-fr", "zh_pinyin", "english_id", "length", "I speak Chinese", "ja", "我说中文"]),
     ],
 )
 def test_language_tags(language, labels):

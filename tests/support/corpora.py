@@ -3,6 +3,7 @@
 import io
 import tarfile
 import zipfile
+from pathlib import Path
 
 import polars as pl
 
@@ -11,6 +12,7 @@ from hanying.pipeline.graph.declaration import STAGES
 from hanying.pipeline.graph.job import Job
 from hanying.pipeline.sources.corpora import open_paths
 
+CASES = Path(__file__).parents[1] / "fixtures" / "cases"
 PAIRS = [
     ("你好，很高兴认识你。", "Hello, nice to meet you."),
     ("我们明天去北京开会。", "We meet in Beijing tomorrow."),

@@ -10,6 +10,7 @@ from hanying.pipeline.config.section import Section, run_time_only
 from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.sources.fetching.local import local_files, packaged_file, partners_beside
 from hanying.pipeline.sources.fetching.located import Located, LocatedFile
+from hanying.pipeline.sources.fetching.splits import paths_within, role_named
 from hanying.pipeline.sources.names import FileName
 from hanying.pipeline.store import Store
 from hanying.pipeline.system.files import digest_value
@@ -19,7 +20,7 @@ class FetchedSource(ReadOptions):
     content: str
     """One digest for all of its files."""
     layout: str
-    """A digest of what the files' names imply: their formats, their languages and which belong together."""
+    """A digest of what the files' names imply: their formats, languages and roles, and which belong together."""
     titles: str | None = None
     """A digest of the names that it is scored under. A lone training source has none, and can be renamed freely."""
     located: Located = run_time_only(...)
@@ -86,12 +87,20 @@ def _describe(sources: list[tuple[Source, Located]], scored_by_name: bool) -> tu
             (name.suffixes, name.language, name.is_reference, stems.setdefault(name.stem, len(stems)), standing)
             for name, standing in names
         ]
+        implied = digest_value([*layout, *_held_out_names(located.files)])[:12]
         options = {option: getattr(source, option) for option in ReadOptions.model_fields}
         if scored_by_name:
             options["titles"] = digest_value([located.title, *(name.title for name, _ in names)])[:12]
         content = f"sha256:{_digest(located.files)}"
-        described.append(FetchedSource(content=content, layout=digest_value(layout)[:12], located=located, **options))
+        described.append(FetchedSource(content=content, layout=implied, located=located, **options))
     return tuple(described)
+
+
+def _held_out_names(files: tuple[LocatedFile, ...]) -> list[object]:
+    """In a folder, a name gives a file its role, and a test set its title."""
+    paths = paths_within(files, [file.name for file in files])
+    roles = [(number, path, role_named(path)) for number, path in enumerate(paths) if files[number].standing == "found"]
+    return [(number, role, role[0] != "train" and FileName(path).title) for number, path, role in roles if role[0]]
 
 
 def _digest(files: tuple[LocatedFile, ...]) -> str:

@@ -33,11 +33,15 @@ def local_files(path: Path) -> tuple[LocatedFile, ...]:
 def partners_beside(files: tuple[LocatedFile, ...], given: list[LocatedFile]) -> tuple[LocatedFile, ...]:
     """`train.en`, when `train.zh` is given without it."""
     name = FileName(files[0].name)
-    if files[0].standing != "named" or not name.language or name.format not in (None, "seg"):
+    if files[0].standing != "named" or not name.language or not name.may_be_one_language:
+        return ()
+    if len(given) == 2 and {FileName(file.name).language for file in given if file.standing == "named"} == {"zh", "en"}:
         return ()
 
     def is_partner(other: str) -> bool:
-        return FileName(other).stem == name.stem and FileName(other).language not in (None, name.language)
+        partner = FileName(other)
+        is_alike = partner.format == name.format or {partner.format, name.format} <= {None, "seg"}
+        return is_alike and partner.stem == name.stem and partner.language not in (None, name.language)
 
     if any(is_partner(file.name) for file in given):
         return ()

@@ -1,8 +1,6 @@
 """Files of one language each, whose lines correspond."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import polars as pl
 
@@ -11,62 +9,40 @@ from hanying.pipeline.sources.names import FileName
 from hanying.pipeline.sources.readers.columns import SAMPLE_ROWS, share_in
 from hanying.pipeline.sources.readers.document import Document, NoPairsError
 from hanying.pipeline.sources.readers.rows import Batches, column_name, has_text, line_columns
+from hanying.pipeline.sources.readers.sides import Side
 from hanying.pipeline.sources.readers.text import head_text
 from hanying.pipeline.text.languages import LANGUAGE_NAMES, LANGUAGES, Language
 
 
-@dataclass(frozen=True)
-class Side:
-    document: Document
-    language: Language
-    segments: list[str] | None  # of a <seg> file
+def open_lines(document: Document, segments: list[str] | None = None) -> Side:
+    sample = _sample(document, segments)
+    chinese, named = share_in("zh", sample), FileName(document.name).language
+    if not named and not any(map(str.strip, sample)):
+        raise NoPairsError(f"{document} is empty.")
+    return Side(document, named or ("zh" if chinese >= 0.5 else "en"), read_aligned, segments)
 
-    @classmethod
-    def of(cls, document: Document, segments: list[str] | None = None) -> Side:
-        sample = _sample(document, segments)
-        chinese, named = share_in("zh", sample), FileName(document.name).language
-        if not named and not any(map(str.strip, sample)):
-            raise NoPairsError(f"{document} is empty.")
-        return cls(document, named or ("zh" if chinese >= 0.5 else "en"), segments)
 
-    def check_script(self) -> None:
-        other: Language = "en" if self.language == "zh" else "zh"
-        if share_in(other, _sample(self.document, self.segments)) > 0.95:
-            raise HanyingError(
-                f"{self.document} is named as {LANGUAGE_NAMES[self.language]} but holds {LANGUAGE_NAMES[other]}. "
-                "Rename it."
-            )
+def _check_script(side: Side) -> None:
+    other: Language = "en" if side.language == "zh" else "zh"
+    if share_in(other, _sample(side.document, side.segments)) > 0.95:
+        raise HanyingError(
+            f"{side.document} is named as {LANGUAGE_NAMES[side.language]} but holds {LANGUAGE_NAMES[other]}. Rename it."
+        )
 
-    def blocks(self) -> Iterator[pl.Series]:
-        if self.segments is None:
-            return line_columns(self.document)
-        return iter([pl.Series("text", self.segments, pl.String)] if self.segments else [])
+
+def _blocks(side: Side) -> Iterator[pl.Series]:
+    if side.segments is None:
+        return line_columns(side.document)
+    return iter([pl.Series("text", side.segments, pl.String)] if side.segments else [])
 
 
 def _sample(document: Document, segments: list[str] | None) -> list[str]:
     return (head_text(document).split("\n") if segments is None else segments)[:SAMPLE_ROWS]
 
 
-def match_by_name(sides: Sequence[Side]) -> tuple[list[list[Side]], list[Side]]:
-    """The groups of files that form a corpus each, and the files that are left over."""
-    by_stem = defaultdict(list)
-    for side in {side.document.name: side for side in sides}.values():
-        by_stem[FileName(side.document.name).stem].append(side)
-    groups, unmatched = list[list[Side]](), list[Side]()
-    for group in by_stem.values():
-        chinese, english = ([side for side in group if side.language == language] for language in LANGUAGES)
-        if not chinese or not english:
-            unmatched += group
-        elif len(chinese) == len(english):  # numbered parts, not further references
-            groups += map(list, zip(chinese, english, strict=True))
-        else:
-            groups.append(group)
-    return groups, unmatched
-
-
 def read_aligned(sides: Sequence[Side]) -> Batches:
     for side in sides:
-        side.check_script()
+        _check_script(side)
     cursors = {
         column_name(language, position): _Cursor(side)
         for language in LANGUAGES
@@ -86,7 +62,7 @@ def read_aligned(sides: Sequence[Side]) -> Batches:
 
 class _Cursor:
     def __init__(self, side: Side) -> None:
-        self.side, self.blocks = side, side.blocks()
+        self.side, self.blocks = side, _blocks(side)
         self.waiting = pl.Series("text", [], pl.String)
         self.lines = self.lines_to_last_text = 0
 

@@ -1,6 +1,7 @@
 """Parquet, and the Arrow files that `datasets` saves."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from typing import IO
 
 import polars as pl
 import pyarrow as pa
@@ -11,10 +12,13 @@ from hanying.pipeline.sources.readers.document import DamagedError, Document
 from hanying.pipeline.sources.readers.rows import Batches
 
 BATCH_ROWS = 50_000
+PREFIXED_BATCH_ROWS = 32
+BYTES_FOR_A_ROW = 16
 
 
 def read_columnar(document: Document) -> Batches:
     with document.open() as stream:
+        batches: Iterable[pa.RecordBatch]
         try:
             if document.head.startswith(b"ARROW1"):
                 file = pa.ipc.open_file(stream)
@@ -22,25 +26,64 @@ def read_columnar(document: Document) -> Batches:
             elif document.head.startswith(b"\xff\xff\xff\xff"):
                 batches = pa.ipc.open_stream(stream)
             else:
-                batches = pq.ParquetFile(stream, buffer_size=2**20, pre_buffer=False).iter_batches(BATCH_ROWS)
+                batches = _parquet_batches(document, stream)
             yield from _pairs(document, batches)
         except (pa.ArrowException, pl.exceptions.PolarsError) as error:
             raise DamagedError(document.name, error) from error
 
 
+def _parquet_batches(document: Document, stream: IO[bytes]) -> Iterator[pa.RecordBatch]:
+    """A value that is stored once for many rows stays so until its size has been checked."""
+    about = pq.read_metadata(stream)
+    flat = [n for n in range(about.num_columns) if not about.schema.column(n).max_repetition_level]
+    size = 0
+    for number in range(about.num_row_groups):
+        chunks = [about.row_group(number).column(n) for n in flat]
+        size += sum(chunk.total_uncompressed_size for chunk in chunks)
+        document.check_size(size + BYTES_FOR_A_ROW * about.num_rows)
+        shares_prefixes = any("DELTA_BYTE_ARRAY" in chunk.encodings for chunk in chunks)
+        shared = [chunk.path_in_schema for chunk in chunks if chunk.has_dictionary_page and not shares_prefixes]
+        file = pq.ParquetFile(stream, metadata=about, read_dictionary=shared, buffer_size=2**20, pre_buffer=False)
+        rows = PREFIXED_BATCH_ROWS if shares_prefixes else BATCH_ROWS
+        yield from file.iter_batches(rows, [number], [chunk.path_in_schema for chunk in chunks])
+
+
 def _pairs(document: Document, batches: Iterable[pa.RecordBatch]) -> Batches:
     columns: Columns = {}
-    line = 1
+    line, size = 1, 0
     for batch in filter(len, batches):
         table = pa.Table.from_batches([batch])
         while any(pa.types.is_struct(field.type) for field in table.schema):
             table = table.flatten()
         table = table.select([n for n, field in enumerate(table.schema) if not pa.types.is_nested(field.type)])
         if not columns:
-            values = [column.to_pylist() for column in table.slice(0, SAMPLE_ROWS).columns]
+            sample = table.slice(0, SAMPLE_ROWS).columns
+            document.check_size(sum(map(_text_bytes, sample)))
+            values = [column.to_pylist() for column in sample]
             rows = [[cell if isinstance(cell, str) else None for cell in row] for row in zip(*values, strict=True)]
             columns = choose_columns(document, table.column_names, rows)
-        texts = {name: pl.Series(table.column(index)).cast(pl.String) for name, index in columns.items()}
+        size += sum(_text_bytes(table.column(index)) for index in columns.values())
+        document.check_size(size)
+        texts = {name: pl.Series(_spelled_out(table.column(index))).cast(pl.String) for name, index in columns.items()}
         lines = pl.int_range(line, line + len(batch), eager=True)
         yield pl.DataFrame({"line": lines, **texts}).with_columns(problem=pl.lit(None, pl.String))
         line += len(batch)
+
+
+def _text_bytes(column: pa.ChunkedArray) -> int:
+    """Its size once every row has its own copy of its value."""
+    array = column.chunk(0)
+    if pa.types.is_dictionary(array.type):
+        return int(_lengths(array.dictionary).gather(pl.Series(array.indices)).sum())
+    return int(_lengths(array).sum())
+
+
+def _lengths(array: pa.Array) -> pl.Series:
+    if pa.types.is_primitive(array.type) or pa.types.is_null(array.type) or pa.types.is_decimal(array.type):
+        return pl.zeros(len(array), pl.Int64, eager=True)
+    return pl.Series(array).cast(pl.Binary).bin.size().cast(pl.Int64)
+
+
+def _spelled_out(column: pa.ChunkedArray) -> pa.Array:
+    array = column.chunk(0)
+    return array.dictionary_decode() if pa.types.is_dictionary(array.type) else array

@@ -13,6 +13,7 @@ Row = Sequence[str | None]
 Columns = dict[str, int]  # from `zh`, `en`, `en.2`, ... to a position
 
 SAMPLE_ROWS = 500
+MOST_COLUMNS = 2000
 CHINESE = re.compile(f"[{HAN}]")
 LATIN = re.compile(r"[A-Za-z]")
 # Ids, addresses, attributions, pinyin and Japanese or Korean text.
@@ -41,9 +42,15 @@ def stated_column(document: Document, language: Language) -> str | None:
     return getattr(document.options, f"{language}_column", None)
 
 
+def check_width(document: Document, width: int) -> None:
+    if width > MOST_COLUMNS:
+        raise NoPairsError(f"{document} has over {MOST_COLUMNS:,} columns, the limit for a table of pairs.")
+
+
 def choose_columns(document: Document, names: Row, rows: Sequence[Row]) -> Columns:
     """`names` is the header, empty if there is none; `rows` is a sample of what follows it."""
     width = max(map(len, [names, *rows]))
+    check_width(document, width)
     headings = [(name or "").strip() for name in [*names, *[""] * (width - len(names))]]
     cells = [[(row[index] or "").strip() if index < len(row) else "" for row in rows] for index in range(width)]
     table = _Table(document, headings, cells)

@@ -33,6 +33,8 @@ with suppress(ImportError):  # an optional part of Python
 HEAD_BYTES = 2**18
 CHUNK_BYTES = 2**22
 MOST_BYTES = 2**38
+SEPARATORS = b"\n\r\t,;|<[{="
+BYTES_FOR_A_SEPARATOR = 32  # of what may be unpacked
 
 
 class NoPairsError(HanyingError):
@@ -74,11 +76,21 @@ class Document:
         return _head_of(self)
 
     def chunks(self) -> Iterator[bytes]:
-        size = 0
+        size = separators = 0
+        most_separators = self.most_bytes // BYTES_FOR_A_SEPARATOR
         with self.open() as stream:
             while chunk := stream.read(CHUNK_BYTES):
                 size += len(chunk)
                 self.check_size(size)
+                # Each empty row or element costs far more than its bytes. Only a packed file can get this large.
+                if 2 * size > most_separators:
+                    count = len(chunk) - len(chunk.translate(None, SEPARATORS))
+                    separators += count if 5 * count > len(chunk) else 0
+                if separators > most_separators:
+                    raise HanyingError(
+                        f"{self} unpacks to over {most_separators:,} rows, cells or elements with next to no text, "
+                        "the limit for a file of its size. If it is a real corpus, unpack it first."
+                    )
                 yield chunk
 
     def check_size(self, size: int) -> None:

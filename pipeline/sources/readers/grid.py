@@ -6,7 +6,15 @@ from itertools import batched, chain
 
 import polars as pl
 
-from hanying.pipeline.sources.readers.columns import SAMPLE_ROWS, Row, choose_columns, is_pair, script_of, stated_column
+from hanying.pipeline.sources.readers.columns import (
+    MOST_COLUMNS,
+    SAMPLE_ROWS,
+    Row,
+    choose_columns,
+    is_pair,
+    script_of,
+    stated_column,
+)
 from hanying.pipeline.sources.readers.document import Document, NoPairsError
 from hanying.pipeline.sources.readers.rows import BATCH_ROWS, Batches, has_text
 from hanying.pipeline.sources.tags import heads_text, language_named
@@ -21,7 +29,7 @@ IS_FILLED = has_text(CELLS.list.join(""))
 
 def grid_batches(rows: Iterable[tuple[int, Sequence[str]]]) -> Batches:
     """Numbered rows as batches with the columns `line` and `cells`."""
-    for group in batched(rows, BATCH_ROWS):
+    for group in batched(((line, _narrowed(cells)) for line, cells in rows), BATCH_ROWS):
         width = max(len(cells) for _, cells in group) or 1
         # Polars builds lists from Python slowly, and columns quickly.
         columns = {str(n): [cells[n] if n < len(cells) else None for _, cells in group] for n in range(width)}
@@ -31,13 +39,18 @@ def grid_batches(rows: Iterable[tuple[int, Sequence[str]]]) -> Batches:
         )
 
 
+def _narrowed(cells: Sequence[str]) -> Sequence[str]:
+    """One enormous row must not widen its whole batch."""
+    return cells if len(cells) <= MOST_COLUMNS else [*cells[:MOST_COLUMNS], "".join(cells[MOST_COLUMNS:])]
+
+
 def read_grid(document: Document, batches: Batches, delimited: bool = True) -> Batches:
     """Where cells are `delimited`, one too many means that a sentence was cut in two."""
     filled = (batch.filter(IS_FILLED) for batch in batches)
     first = next((batch for batch in filled if len(batch)), None)
     if first is None:
         raise NoPairsError(f"{document} is empty.")
-    sample: list[list[str]] = first["cells"][:SAMPLE_ROWS].to_list()
+    sample: list[list[str]] = first["cells"][:SAMPLE_ROWS].list.head(MOST_COLUMNS + 1).to_list()
     start = _header_row(document, sample) + 1
     header, body = sample[start - 1] if start else [], sample[start:]
     if not body:

@@ -1,35 +1,44 @@
-"""JSON and JSON Lines."""
+"""JSON and JSON Lines that hold pairs."""
 
 import json
-import re
-from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any
 
-from hanying.pipeline.errors import HanyingError
-from hanying.pipeline.sources.readers.columns import SAMPLE_ROWS, choose_columns, is_pair
+from hanying.pipeline.sources.readers.chats import holds_chats, read_chats
+from hanying.pipeline.sources.readers.columns import SAMPLE_ROWS, check_width, choose_columns, is_pair, stated_column
 from hanying.pipeline.sources.readers.document import Document, NoPairsError
 from hanying.pipeline.sources.readers.grid import grid_batches, read_grid
+from hanying.pipeline.sources.readers.json_values import (
+    HALF_A_CHARACTER,
+    is_json_lines,
+    values_by_line,
+    whole_characters,
+    whole_values,
+)
 from hanying.pipeline.sources.readers.rows import Batches, in_batches
-from hanying.pipeline.sources.readers.text import head_text, lines_of, whole_text
 from hanying.pipeline.sources.tags import heads_text, language_named
+from hanying.pipeline.text.languages import LANGUAGES
 
-Record = tuple[int, Any]  # with its line or its number
-
-DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False)
-HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")
 MOST_LEVELS = 4
 
 
 def read_json(document: Document) -> Batches:
-    records = _lines(document) if _is_json_lines(document) else _whole(document)
+    if is_json_lines(document):
+        records = values_by_line(document)
+    else:
+        values = whole_values(document)
+        records = enumerate(_records_in(values[0]) if len(values) == 1 else values, 1)
     sample = list(islice(records, SAMPLE_ROWS))
     records = chain(sample, records)
-    if sample and all(isinstance(record, list) for _, record in sample[:5]):
-        rows = ((line, [_whole_characters(cell) for cell in _as_list(record)]) for line, record in records)
-        return read_grid(document, grid_batches(rows))
     fields = [_fields(record) for _, record in sample if isinstance(record, dict)]
     names = list(dict.fromkeys(name for record in fields for name in record))
+    is_stated = any(stated_column(document, language) for language in LANGUAGES)
+    if not is_stated and holds_chats(sample) and not set(LANGUAGES) <= set(map(language_named, names)):
+        return read_chats(document, sample, records)
+    if sample and all(isinstance(record, list) for _, record in sample[:5]):
+        rows = ((line, [whole_characters(cell) for cell in _as_list(record)]) for line, record in records)
+        return read_grid(document, grid_batches(rows))
+    check_width(document, len(names))
     if not names:
         raise NoPairsError(f'{document} holds no records such as {{"zh": "你好", "en": "Hello"}}.')
     columns = choose_columns(document, names, [[record.get(name) for name in names] for record in fields])
@@ -43,7 +52,7 @@ def _row(line: int, record: Any, wanted: list[str]) -> tuple[Any, ...]:
     fields = _fields(record)
     texts = [fields.get(name) for name in wanted]
     if any(text and HALF_A_CHARACTER.search(text) for text in texts):
-        return line, *map(_whole_characters, texts), "half of a surrogate pair"
+        return line, *map(whole_characters, texts), "half of a surrogate pair"
     return line, *texts, None if any(name in fields for name in wanted) else f"no field {wanted[0]}"
 
 
@@ -63,42 +72,6 @@ def _fields(record: dict[str, Any], prefix: str = "") -> dict[str, str | None]:
     return fields
 
 
-def _is_json_lines(document: Document) -> bool:
-    lines = [line for line in head_text(document).split("\n", 20)[:20] if line.strip()]
-    if re.search(r"\.(jsonl|ndjson)", document.name.rpartition("/")[2], re.IGNORECASE):
-        return any(isinstance(_parse(line), dict) for line in lines) or (
-            len(lines) > 1 and _parse(lines[0]) is not None
-        )
-    return len(lines) > 1 and isinstance(_parse(lines[0]), dict | list)
-
-
-def _parse(line: str) -> Any:
-    try:
-        return DECODER.decode(line.rstrip().removesuffix(","))
-    except ValueError, RecursionError:
-        return None
-
-
-def _lines(document: Document) -> Iterator[Record]:
-    return ((number, _parse(line)) for number, line in enumerate(lines_of(document), 1) if line.strip())
-
-
-def _whole(document: Document) -> Iterator[Record]:
-    text, values = whole_text(document), []
-    end = 0
-    try:
-        while start := re.compile(r"\S").search(text, end):  # jq writes one value after another
-            value, end = DECODER.raw_decode(text, start.start())
-            values.append(value)
-        return enumerate(_records_in(values[0]) if len(values) == 1 else values, 1)
-    except json.JSONDecodeError as error:
-        raise HanyingError(
-            f"{document}, line {error.lineno:,}, column {error.colno:,}: this is not valid JSON ({error.msg})."
-        ) from error
-    except RecursionError:
-        raise HanyingError(f"{document} is nested too deeply to be a corpus.") from None
-
-
 def _records_in(value: Any) -> list[Any]:
     """The records, however they are wrapped."""
     if not isinstance(value, dict):
@@ -114,6 +87,9 @@ def _records_in(value: Any) -> list[Any]:
     if all(isinstance(part, list) for part in parts) and len(set(map(len, parts))) == 1:  # columns
         return [dict(zip(value, row, strict=True)) for row in zip(*parts, strict=True)]
     if len(parts) > 1 and all(isinstance(part, dict) for part in parts):  # columns by id, as pandas writes them
+        if set(LANGUAGES) <= set(map(language_named, value)):  # a string table for each language, perhaps nested
+            value = {name: _fields(part) for name, part in value.items()}
+            parts = list(value.values())
         ids = dict.fromkeys(key for part in parts for key in part)
         return [{name: part.get(key) for name, part in value.items()} for key in ids]
     return [value]
@@ -121,7 +97,3 @@ def _records_in(value: Any) -> list[Any]:
 
 def _as_list(record: Any) -> list[Any]:
     return record if isinstance(record, list) else ["not a JSON array"]
-
-
-def _whole_characters(text: Any) -> str:
-    return HALF_A_CHARACTER.sub("\ufffd", text) if isinstance(text, str) else ""

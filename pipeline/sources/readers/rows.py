@@ -11,6 +11,7 @@ from hanying.pipeline.sources.readers.text import undecodable, utf8_blocks
 from hanying.pipeline.text.languages import Language
 
 Batches = Iterator[pl.DataFrame]
+Pair = tuple[int, str | None, str | None, str | None]  # a line, the Chinese, the English and a problem
 
 BATCH_ROWS = 5000
 

@@ -2,26 +2,30 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 
 import polars as pl
 
 from hanying.pipeline.errors import HanyingError
+from hanying.pipeline.sources.readers.aligned import open_lines
 from hanying.pipeline.sources.readers.document import Document
 from hanying.pipeline.sources.readers.markup import elements, text_of
 from hanying.pipeline.sources.readers.rows import Batches, column_name, in_batches
+from hanying.pipeline.sources.readers.sides import Reader, Side
 from hanying.pipeline.sources.readers.text import head_text, whole_text
-from hanying.pipeline.sources.tags import language_named
+from hanying.pipeline.sources.tags import language_of_tag
 from hanying.pipeline.text.languages import LANGUAGES
 
 SGML_SEGMENT = re.compile(r"<seg\b[^>]*>([^<]*+(?:<(?!/?seg\b)[^<]*+)*+)(</seg>)?", re.IGNORECASE)
 
 
-def holds_both_languages(document: Document) -> bool:
-    """Since 2021, WMT puts the source and its references in one file."""
-    return bool(re.search(r"<src\b", head_text(document)))
+def open_segments(document: Document) -> Reader | Side:
+    if re.search(r"<src\b", head_text(document)):  # since 2021, WMT puts the source and its references in one file
+        return partial(_read_wmt_xml, document)
+    return open_lines(document, _segments(document))
 
 
-def read_segments(document: Document) -> list[str]:
+def _segments(document: Document) -> list[str]:
     if head_text(document).lstrip().startswith("<?xml"):
         return [text_of(segment).strip() for segment in elements(document, "seg")]
     # WMT's SGML has bare & and <, so no parser takes it; published scores use its text as it stands.
@@ -34,7 +38,7 @@ def read_segments(document: Document) -> list[str]:
     return segments
 
 
-def read_wmt_xml(document: Document) -> Batches:
+def _read_wmt_xml(document: Document) -> Batches:
     frames = list(_documents(document))
     if frames:
         yield pl.concat(frames, how="diagonal")
@@ -45,7 +49,7 @@ def _documents(document: Document) -> Iterator[pl.DataFrame]:
         columns: dict[str, dict[str, str]] = {}
         for language in LANGUAGES:
             parts = [
-                part for part in doc.iterchildren("src", "ref") if language_named(part.get("lang", "")) == language
+                part for part in doc.iterchildren("src", "ref") if language_of_tag(part.get("lang", "")) == language
             ]
             for position, part in enumerate(parts):
                 columns[column_name(language, position)] = {seg.get("id"): text_of(seg) for seg in part.iter("seg")}

@@ -3,6 +3,7 @@
 import codecs
 import io
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
@@ -74,14 +75,14 @@ def undecodable(document: Document) -> HanyingError:
     )
 
 
-def whole_text(document: Document) -> str:
+def whole_text(document: Document, most_bytes: int = MOST_BYTES_IN_MEMORY) -> str:
     chunks, size = [], 0
     for chunk in text_chunks(document):
         chunks.append(chunk)
         size += len(chunk)
-        if size > MOST_BYTES_IN_MEMORY:
+        if size > most_bytes:
             raise HanyingError(
-                f"{document} is over {MOST_BYTES_IN_MEMORY // 2**20} MiB, the limit for its format. "
+                f"{document} is over {most_bytes // 2**20} MiB, the limit for its format. "
                 "Split it, or save it as JSON Lines, TSV or Parquet, which have no limit."
             )
     return "".join(chunks)
@@ -115,6 +116,9 @@ def _encoding_of(document: Document) -> str:
 
 @lru_cache(maxsize=4)
 def detect_encoding(head: bytes, whole: bool) -> str:
+    with suppress(UnicodeDecodeError):  # valid UTF-8 is UTF-8, however odd its text looks
+        codecs.getincrementaldecoder("utf_8")().decode(head, final=whole)
+        return "utf_8"
     if not whole:  # an even cut at a line's end splits no character in any of the encodings
         head = head[: (head.rfind(b"\n") + 1) // 2 * 2]
     best = charset_normalizer.from_bytes(head, cp_isolation=ENCODINGS, preemptive_behaviour=False, threshold=1).best()

@@ -3,13 +3,14 @@
 import logging
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
 
 import polars as pl
 
-from hanying.pipeline.config.data import ROLES
+from hanying.pipeline.config.data import ROLE_NAMES, ROLES
 from hanying.pipeline.errors import HanyingError
-from hanying.pipeline.sources.corpora import open_corpora
+from hanying.pipeline.sources.corpora import Corpus, open_corpora
 from hanying.pipeline.sources.fetching.fetch import FetchedData
 from hanying.pipeline.sources.fetching.located import LocatedFile
 from hanying.pipeline.sources.readers.document import DamagedError
@@ -40,19 +41,32 @@ def download(data: FetchedData, out: Path) -> Figures:
 def _store_rows(data: FetchedData, out: Path) -> list[Figures]:
     sources: list[Figures] = []
     files = []
-    for role in ROLES:
-        with open_corpora(getattr(data, role), role, scratch=out) as corpora:
-            for corpus in corpora:
-                pairs = _write_shards(corpus.rows(), out / role, len(sources), corpus.name)
-                log.info("download: %s pairs from %s", f"{pairs:,}", corpus.source.located.origin)
-                files.append({"name": corpus.name, "files": corpus.rows_by_file})
-                whence = {
-                    "origin": corpus.source.located.origin,
-                    "sha256": corpus.source.content.removeprefix("sha256:"),
-                }
-                sources.append({"index": len(sources), "name": corpus.name, "role": role, **whence, "pairs": pairs})
+    with ExitStack() as cleanup:
+        for corpus in _corpora(data, out, cleanup):
+            role, origin = corpus.role, corpus.source.located.origin
+            pairs = _write_shards(corpus.rows(), out / role, len(sources), corpus.name)
+            use = "" if role == "train" else f" ({ROLE_NAMES[role]})"
+            log.info("download: %s pairs from %s%s", f"{pairs:,}", origin, use)
+            files.append({"name": corpus.name, "files": corpus.rows_by_file})
+            whence = {"origin": origin, "sha256": corpus.source.content.removeprefix("sha256:")}
+            sources.append({"index": len(sources), "name": corpus.name, "role": role, **whence, "pairs": pairs})
     write_json(out / SOURCES, files)
     return sources
+
+
+def _corpora(data: FetchedData, scratch: Path, cleanup: ExitStack) -> Iterator[Corpus]:
+    """A training folder's own validation and test files take those roles, unless the config names others."""
+    training = cleanup.enter_context(open_corpora(data.train, "train", scratch))
+    yield from training
+    for role in ROLES[1:]:
+        named = cleanup.enter_context(open_corpora(getattr(data, role), role, scratch))
+        own = [one for corpus in training for one in corpus.held_out if one.role == role]
+        for corpus in own:
+            use = f"is left out, since data.{role} is set" if named else f"is {ROLE_NAMES[role]} data"
+            log.info(
+                "download: in %s, %s %s, and is not trained on", corpus.source.located.origin, corpus.file_names, use
+            )
+        yield from named or own
 
 
 def _write_shards(batches: Iterable[pl.DataFrame], folder: Path, index: int, name: str) -> int:

@@ -69,7 +69,7 @@ def test_taking_a_key_loads_nothing_heavy(tmp_path):
     code = (
         "import sys; from hanying.pipeline.sources.fetching.fetch import *;"
         "fetch_sources(DataConfig(train=sys.argv[1]), Store.default());"
-        "print(*{'polars', 'pyarrow', 'requests', 'datasets', 'lxml'} & set(sys.modules))"
+        "print(*{'polars', 'pyarrow', 'requests', 'datasets', 'lxml', 'pysubs2', 'translate'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code, path], text=True).strip() == ""
 

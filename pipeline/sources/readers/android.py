@@ -1,0 +1,47 @@
+"""Android's string resources."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+
+from lxml import etree
+from translate.storage.aresource import AndroidResourceUnit
+
+from hanying.pipeline.sources.readers.bilingual import is_japanese
+from hanying.pipeline.sources.readers.columns import share_in
+from hanying.pipeline.sources.readers.document import Document, NoPairsError
+from hanying.pipeline.sources.readers.json_values import whole_characters
+from hanying.pipeline.sources.readers.markup import Element, elements
+from hanying.pipeline.sources.readers.rows import Batches
+from hanying.pipeline.sources.readers.sides import Side
+from hanying.pipeline.sources.readers.string_tables import Table, read_by_key
+
+
+def open_android(document: Document) -> Side:
+    texts = [text for _, text in _table(document).values()]
+    if not texts or is_japanese(texts):
+        raise NoPairsError(f"{document} holds no strings in Chinese or English.")
+    return Side(document, "zh" if share_in("zh", texts) > 0.2 else "en", _pair_up)
+
+
+def _pair_up(sides: Sequence[Side]) -> Batches:
+    return read_by_key(_table, sides)
+
+
+def _table(document: Document) -> Table:
+    table: Table = {}
+    for resource in elements(document, "string", "plurals", "string-array"):
+        if resource.get("translatable") != "false":
+            items = [resource] if resource.tag == "string" else resource.findall("item")
+            for number, item in enumerate(items):
+                place = item.get("quantity") or f"{number}/{len(items)}"  # arrays of two lengths do not correspond
+                key = f"{resource.tag} {resource.get('name')} {resource.get('product', 'default')} {place}"
+                table[key] = item.sourceline, _text(item)
+    return table
+
+
+def _text(item: Element) -> str:
+    string = deepcopy(item)
+    string.tail = None
+    etree.strip_tags(string, "{*}g")  # <xliff:g> only marks a placeholder
+    etree.cleanup_namespaces(string)
+    return whole_characters(str(AndroidResourceUnit(None, xmlelement=string).target or ""))
