@@ -167,9 +167,9 @@ def _add_aligned_files(sides: list[tuple[Side, Corpus]]) -> set[int]:
     unmatched = [side for side in unmatched if side.document.standing != "found" or not _is_notes(side)]
     busy = {id(owner[side]) for group in groups for side in group}
     alone = [side for side in unmatched if not owner[side].parts and id(owner[side]) not in busy]
-    if _is_one_pair(alone):
-        groups.append(alone)
-        unmatched = [side for side in unmatched if side not in alone]
+    for two in _sole_pairs(alone):
+        groups.append(two)
+        unmatched = [side for side in unmatched if side not in two]
     with_partners, unmatched = match_by_name([*unmatched, *partners])
     groups += [group for group in with_partners if group[0] not in partners]
     position = {side: number for number, side in enumerate(owner)}
@@ -193,9 +193,13 @@ def _is_notes(side: Side) -> bool:
     return FileName(side.document.name).is_notes
 
 
-def _is_one_pair(sides: list[Side]) -> bool:
-    """Then there is only one way to pair them, whatever their names."""
-    return sorted(side.language for side in sides) == sorted(LANGUAGES) and sides[0].pair_up is sides[1].pair_up
+def _sole_pairs(sides: list[Side]) -> Iterator[list[Side]]:
+    """One Chinese and one English file of a kind can be paired in only one way, whatever their names."""
+    sides = [side for side in sides if side.document.standing == "named" or not side.by_itself]
+    for pair_up in dict.fromkeys(side.pair_up for side in sides):
+        alike = [side for side in sides if side.pair_up is pair_up]
+        if sorted(side.language for side in alike) == sorted(LANGUAGES):
+            yield alike
 
 
 def _numbered_parts(group: list[Side]) -> list[list[Side]]:

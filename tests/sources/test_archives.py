@@ -80,7 +80,7 @@ def test_an_endless_line_is_refused(tmp_path):
     [
         *({name: TSV} for name in ["使用说明.tsv", "notice_2024.tsv", "requirements.tsv", "README.tsv", "changes.txt"]),
         {"notice.zh": CHINESE, "notice.en": ENGLISH},
-        {"a.txt": CHINESE, "b.txt": ENGLISH},
+        {"a.txt": CHINESE, "b.txt": ENGLISH, "meta.json": '{"title": "A corpus"}'},
     ],
     ids=lambda files: next(iter(files)),
 )

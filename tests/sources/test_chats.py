@@ -67,6 +67,10 @@ def test_a_sentence_that_looks_like_a_prompt_stays_whole(tmp_path, pair):
     assert read(saved(tmp_path, records)) == [pair] * 3
 
 
+def test_chats_that_are_wrapped_in_an_object(tmp_path):
+    assert read(*save(tmp_path, {"a.json": json.dumps({"data": [chat(*pair) for pair in PAIRS]})})) == PAIRS
+
+
 def test_every_exchange_is_a_pair_and_other_talk_is_not(tmp_path):
     rows = read_rows(saved(tmp_path, [chat(*PAIRS[0], *PAIRS[1]), chat("你好吗？", "我很好。"), chat(*PAIRS[2])]))
     assert rows.select("line", "problem").rows() == [(1, None), (1, None), (2, "not a translation"), (3, None)]

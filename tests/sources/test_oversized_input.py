@@ -21,12 +21,12 @@ def packed(start, unit):
     return gzip.compress(start.encode()) + gzip.compress(unit.encode() * (10**6 // len(unit))) * 250
 
 
-def repeated_value():
-    indexes = pa.array([0] * 200_000)
+def repeated_value(nulls=0, **options):
+    indexes = pa.array([None] * nulls + [0] * 200_000)
     columns = {
         tag: pa.DictionaryArray.from_arrays(indexes, [text * 50_000]) for tag, text in [("zh", "好"), ("en", "a ")]
     }
-    pq.write_table(pa.table(columns), buffer := io.BytesIO(), compression="zstd", store_schema=False)
+    pq.write_table(pa.table(columns), buffer := io.BytesIO(), compression="zstd", **options)
     return buffer.getvalue()
 
 
@@ -46,7 +46,9 @@ BOMBS = {
     "b.csv.gz": lambda: packed("zh,en\n好,Good\n", "," * 99_999 + "\n"),
     "a.tsv.gz": lambda: packed(TSV, "\n"),
     "a.srt.gz": lambda: packed("", "00:00:01,000 --> 00:00:02,000\n"),
-    "a.parquet": repeated_value,
+    "a.parquet": lambda: repeated_value(store_schema=False),
+    "b.parquet": lambda: repeated_value(100, store_schema=False),
+    "c.parquet": repeated_value,
     "a.xlsx": far_cell,
 }
 

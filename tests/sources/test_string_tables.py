@@ -23,11 +23,11 @@ LAYOUTS = {
         "zh-Hans.json": ZH,
         "en.json": EN,
         "en-GB.json": {"key0": "Hullo"},
-        "fr.json": dict.fromkeys(ZH, "Non"),
+        "fr.json": {"language": "中文", **{f"key{n}": "Ceci est un long texte. " * 20 for n in range(1000)}},
         "ja.json": {"Open it": "開く"},
     },
     "any names": {"a.json": EN, "b.json": ZH},
-    "keys are the English": {"zh.json": {en: zh for zh, en in PAIRS}},
+    "keys are the English": {"zh.json": {en: zh for zh, en in PAIRS}, "package.json": {"name": "app"}},
     "both in one file": {"all.json": {"en": {"menu": EN}, "zh": {"menu": ZH}}},
     "both under each key": {"all.json": {key: {"zh": ZH[key], "en": EN[key]} for key in ZH}},
     "pairs under a name with a tag": {"data_zh.json": {"data": [{"src": zh, "tgt": en} for zh, en in PAIRS]}},
@@ -47,6 +47,11 @@ def test_json_tables_pair_by_key(tmp_path, layout):
 def test_keys_are_not_taken_for_the_english(tmp_path, name, table):
     with pytest.raises(HanyingError, match="has one language"):
         read(*save(tmp_path, {name: json.dumps(table)}))
+
+
+def test_a_broken_table_is_blamed_and_not_its_partner(tmp_path):
+    with pytest.raises(HanyingError, match=r"zh\.json, line 1.*not valid JSON"):
+        read(*save(tmp_path, {"en.json": json.dumps(EN), "zh.json": f"// menu\n{json.dumps(ZH)}"}))
 
 
 ANDROID = """<resources xmlns:xliff="urn:oasis:names:tc:xliff:document:1.2">

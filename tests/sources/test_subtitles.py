@@ -84,6 +84,7 @@ def test_files_of_two_different_films_are_refused(tmp_path):
         ({"a.zh.srt": srt((1, 2, "好")), "a.en.srt": srt((50, 52, "Good"))}, "few times in common"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:Possible missed subtitle")
 def test_what_cannot_be_paired_says_why(tmp_path, files, message):
     with pytest.raises(HanyingError, match=message):
         read(*save(tmp_path, files))

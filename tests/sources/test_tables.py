@@ -160,8 +160,7 @@ def test_older_and_open_workbooks(name):
 
 def test_text_that_was_encoded_twice_is_still_utf8(tmp_path):
     garbled = [(zh.encode().decode("latin1"), en) for zh, en in PAIRS * 20]
-    (path,) = save(tmp_path, {"a.tsv": table([("甲", "乙"), *garbled], delimiter="\t")})
-    assert read(path, zh_column="甲", en_column="乙") == garbled
+    assert read(*save(tmp_path, {"a.tsv": table(garbled, delimiter="\t")})) == garbled
 
 
 def test_bad_rows_are_kept_with_their_line_numbers(tmp_path, caplog):

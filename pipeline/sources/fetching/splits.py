@@ -37,7 +37,8 @@ def role_named(path: str) -> tuple[Role | None, bool]:
 
 
 def roles_of(paths: Sequence[str]) -> list[Role]:
-    """`medical_test.tsv` is a test set beside `medical_train.tsv`, but `blood_test.tsv` beside `x_ray.tsv` is not."""
+    """A word is a role beside a `train` file, or beside a single corpus. Among many pages, `test.po` is not."""
     named = [role_named(path) for path in paths]
     has_train = any(role == "train" for role, _ in named)
-    return [role if role and (is_plain or has_train) else "train" for role, is_plain in named]
+    has_one_corpus = sum(not is_plain for _, is_plain in named) == 1
+    return [role if role and (has_train or (is_plain and has_one_corpus)) else "train" for role, is_plain in named]

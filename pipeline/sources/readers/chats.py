@@ -50,7 +50,7 @@ def _exchanges(record: Any) -> list[Exchange]:
             return _one_exchange(record)
         record = turns
     turns = [turn for turn in record if isinstance(turn, dict)] if isinstance(record, list) else []
-    spoken = [(str(turn.get("role") or turn.get("from")).lower(), _content(turn)) for turn in turns]
+    spoken = [(str(turn.get("role") or turn.get("from")).strip().lower(), _content(turn)) for turn in turns]
     exchanges = [(one[1], two[1]) for one, two in pairwise(spoken) if one[0] in USERS and two[0] in ASSISTANTS]
     return exchanges or [exchange for turn in turns for exchange in _one_exchange(turn)]
 

@@ -12,7 +12,7 @@ from hanying.pipeline.sources.readers.document import DamagedError, Document
 from hanying.pipeline.sources.readers.rows import Batches
 
 BATCH_ROWS = 50_000
-PREFIXED_BATCH_ROWS = 32
+BATCH_BYTES = 2**27
 BYTES_FOR_A_ROW = 16
 
 
@@ -33,28 +33,52 @@ def read_columnar(document: Document) -> Batches:
 
 
 def _parquet_batches(document: Document, stream: IO[bytes]) -> Iterator[pa.RecordBatch]:
-    """A value that is stored once for many rows stays so until its size has been checked."""
-    about = pq.read_metadata(stream)
+    """A value may be stored once for many rows, so the longest one sets the size of a batch."""
+    file = pq.ParquetFile(stream, buffer_size=2**20, pre_buffer=False)
+    about = file.metadata
     flat = [n for n in range(about.num_columns) if not about.schema.column(n).max_repetition_level]
-    size = 0
-    for number in range(about.num_row_groups):
-        chunks = [about.row_group(number).column(n) for n in flat]
+    size = BYTES_FOR_A_ROW * about.num_rows
+    for group in range(about.num_row_groups):
+        chunks = [about.row_group(group).column(n) for n in flat]
         size += sum(chunk.total_uncompressed_size for chunk in chunks)
-        document.check_size(size + BYTES_FOR_A_ROW * about.num_rows)
-        shares_prefixes = any("DELTA_BYTE_ARRAY" in chunk.encodings for chunk in chunks)
-        shared = [chunk.path_in_schema for chunk in chunks if chunk.has_dictionary_page and not shares_prefixes]
-        file = pq.ParquetFile(stream, metadata=about, read_dictionary=shared, buffer_size=2**20, pre_buffer=False)
-        rows = PREFIXED_BATCH_ROWS if shares_prefixes else BATCH_ROWS
-        yield from file.iter_batches(rows, [number], [chunk.path_in_schema for chunk in chunks])
+        document.check_size(size)
+        longest = sum(_longest_shared_value(stream, about, group, chunk) for chunk in chunks)
+        rows = max(1, min(BATCH_ROWS, BATCH_BYTES // max(1, longest)))
+        yield from file.iter_batches(rows, [group], [chunk.path_in_schema for chunk in chunks])
+
+
+def _longest_shared_value(stream: IO[bytes], about: pq.FileMetaData, group: int, chunk: pq.ColumnChunkMetaData) -> int:
+    """Or a bound on it."""
+    stored = chunk.total_uncompressed_size
+    if "DELTA_BYTE_ARRAY" in chunk.encodings:  # each value may repeat the one before
+        return min(stored, 2**20)
+    if chunk.physical_type != "BYTE_ARRAY" or not chunk.has_dictionary_page:
+        return 0
+    if stored * chunk.num_values < BATCH_BYTES:
+        return stored
+    name = [chunk.path_in_schema]
+    file = pq.ParquetFile(stream, metadata=about, read_dictionary=name, buffer_size=2**20, pre_buffer=False)
+    for batch in file.iter_batches(SAMPLE_ROWS, [group], name):
+        array = _flat(batch).column(0).chunk(0)
+        if not pa.types.is_dictionary(array.type):
+            return stored
+        if len(array.dictionary):  # it comes whole, with the first value
+            return _lengths(array.dictionary).sort()[-1]
+    return 0
+
+
+def _flat(batch: pa.RecordBatch) -> pa.Table:
+    table = pa.Table.from_batches([batch])
+    while any(pa.types.is_struct(field.type) for field in table.schema):
+        table = table.flatten()
+    return table
 
 
 def _pairs(document: Document, batches: Iterable[pa.RecordBatch]) -> Batches:
     columns: Columns = {}
     line, size = 1, 0
     for batch in filter(len, batches):
-        table = pa.Table.from_batches([batch])
-        while any(pa.types.is_struct(field.type) for field in table.schema):
-            table = table.flatten()
+        table = _flat(batch)
         table = table.select([n for n, field in enumerate(table.schema) if not pa.types.is_nested(field.type)])
         if not columns:
             sample = table.slice(0, SAMPLE_ROWS).columns

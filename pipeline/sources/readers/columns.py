@@ -15,6 +15,8 @@ Columns = dict[str, int]  # from `zh`, `en`, `en.2`, ... to a position
 SAMPLE_ROWS = 500
 MOST_COLUMNS = 2000
 CHINESE = re.compile(f"[{HAN}]")
+# Encoded as UTF-8 twice. It is still the Chinese side, and cleaning says what is wrong with it.
+GARBLED_CHINESE = re.compile(r"(?:[\xe3-\xe9\xef][\x80-\xbf\u0152-\u02dc\u2013-\u2122]{2}){2}")
 LATIN = re.compile(r"[A-Za-z]")
 # Ids, addresses, attributions, pinyin and Japanese or Korean text.
 NOT_A_SENTENCE = re.compile(
@@ -25,7 +27,9 @@ NUMBERED_REFERENCE = re.compile(r"ref|[参參]考", re.IGNORECASE)
 
 
 def script_of(text: str | None) -> Language | None:
-    return None if not text else "zh" if CHINESE.search(text) else "en" if LATIN.search(text) else None
+    if not text:
+        return None
+    return "zh" if CHINESE.search(text) or GARBLED_CHINESE.search(text) else "en" if LATIN.search(text) else None
 
 
 def share_in(language: Language, texts: Sequence[str | None]) -> float:

@@ -9,7 +9,7 @@ from typing import Any
 from hanying.pipeline.sources.names import FileName
 from hanying.pipeline.sources.readers.bilingual import is_japanese
 from hanying.pipeline.sources.readers.columns import is_pair, share_in
-from hanying.pipeline.sources.readers.document import HEAD_BYTES, Document, NoPairsError
+from hanying.pipeline.sources.readers.document import Document, NoPairsError
 from hanying.pipeline.sources.readers.json_values import is_json_lines, whole_characters, whole_values
 from hanying.pipeline.sources.readers.records import read_json
 from hanying.pipeline.sources.readers.rows import Batches
@@ -25,7 +25,7 @@ MOST_LEVELS = 20
 MESSAGE_FIELDS = {"message", "defaultMessage"}  # browser extensions and FormatJS wrap each text, with notes
 NOTE_FIELDS = {"description", "placeholders", "meaning"}
 IDENTIFIER = re.compile(r"[\w-]+(?:[._:/][\w-]+)+|[a-z]+[A-Z\d]\w*|\d+", re.ASCII)
-STARTS_AS_A_TABLE = re.compile(r'\s*(\{|\[\s*")')
+RECORDS = re.compile(r'(?:^\s*|":\s*)\[\s*[{\[]')
 
 
 def open_json(document: Document) -> Reader | Side:
@@ -52,11 +52,12 @@ def open_json(document: Document) -> Reader | Side:
 
 
 def _may_be_a_table(document: Document, named: Language | None) -> bool:
-    """A large file is parsed twice only if its name gives a reason."""
+    """Lists of records are pairs, and are spared a second parse, unless the name says one language."""
     if document.options and (document.options.zh_column or document.options.en_column):
         return False
-    is_worth_parsing = named or len(document.head) < HEAD_BYTES
-    return bool(is_worth_parsing and STARTS_AS_A_TABLE.match(head_text(document)) and not is_json_lines(document))
+    head = head_text(document)
+    holds_records = RECORDS.match(head) if named else RECORDS.search(head)
+    return bool(head.strip() and not holds_records and not is_json_lines(document))
 
 
 def _has_both_languages(value: Any, leaves: list[Leaf]) -> bool:

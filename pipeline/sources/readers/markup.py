@@ -47,7 +47,7 @@ def elements(document: Document, *names: str) -> Iterator[Element]:
                 nodes = characters = 0
         parser.close()
     except etree.XMLSyntaxError as error:
-        reason = error.msg.partition(", line ")[0]
+        reason = error.msg.partition(", line ")[0].strip()
         raise HanyingError(
             f"{document}, line {error.lineno or 1:,}: this is not well-formed XML ({reason})."
         ) from error

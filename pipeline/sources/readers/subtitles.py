@@ -51,7 +51,7 @@ def read_by_time(sides: Sequence[Side]) -> Batches:
     chinese, english = map(_cues, documents)
     label = " and ".join(map(str, documents))
     offset = common_offset(chinese, english)
-    pairs = [] if offset is None else list(_timed_pairs(chinese, english, offset))
+    pairs = [] if offset is None else list(_timed_pairs(label, chinese, english, offset))
     if 3 * len(pairs) < min(len(chinese), len(english)):
         raise NoPairsError(f"{label} have few times in common. Are they subtitles for the same release of one film?")
     if offset:
@@ -69,7 +69,7 @@ def _read_bilingual(document: Document) -> Batches:
             pairs.append((cue.line, _joined_chinese(texts["zh"]), " ".join(texts["en"]), None))
         else:
             alone[next(iter(texts))].append(cue)
-    pairs += _timed_pairs(alone["zh"], alone["en"])
+    pairs += _timed_pairs(str(document), alone["zh"], alone["en"])
     return in_batches(sorted(pairs, key=lambda pair: pair[0]))
 
 
@@ -83,10 +83,14 @@ def _by_language(lines: list[str]) -> dict[Language, list[str]]:
     return texts
 
 
-def _timed_pairs(chinese: list[Cue], english: list[Cue], offset: int = 0) -> Iterator[Pair]:
+def _timed_pairs(label: str, chinese: list[Cue], english: list[Cue], offset: int = 0) -> Iterator[Pair]:
+    left_out = len(chinese) + len(english)
     for group in matched_by_time(chinese, english, offset):
+        left_out -= sum(map(len, group))
         zh, en = ([text for cue in cues for text in cue.texts] for cues in group)
         yield group[0][0].line, _joined_chinese(zh), " ".join(en), None
+    if left_out:
+        log.info("%s: left out %s subtitle(s) without a translation", label, f"{left_out:,}")
 
 
 def _joined_chinese(lines: list[str]) -> str:

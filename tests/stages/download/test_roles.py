@@ -38,11 +38,17 @@ def test_each_file_takes_its_role(tmp_path, store, layout):
 
 
 @pytest.mark.parametrize(
-    "names", [["blood_test.tsv", "x_ray.tsv"], ["dev.tsv", "test.tsv"], ["contest.tsv", "train.tsv"]]
+    "names",
+    [
+        ["blood_test.tsv", "x_ray.tsv"],
+        ["dev.tsv", "test.tsv"],
+        ["contest.tsv", "train.tsv"],
+        ["os.tsv", "re.tsv", "test.tsv"],
+    ],
 )
 def test_a_word_in_a_name_is_not_always_a_role(tmp_path, store, names):
     save(tmp_path / "data", dict.fromkeys(names, TSV))
-    assert by_role(store, train=tmp_path / "data") == {"train": PAIRS * 2}
+    assert by_role(store, train=tmp_path / "data") == {"train": PAIRS * len(names)}
 
 
 def test_named_files_keep_the_role_that_they_are_given(tmp_path):
