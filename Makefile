@@ -12,7 +12,7 @@ setup: .venv/installed
 		echo "Get it from python.org, or with 'uv python install $(VERSION)' or 'pyenv install $(VERSION)'."; \
 		echo "If it goes by another name here: make $(MAKECMDGOALS) PYTHON=/path/to/python"; exit 1; } >&2
 	$(BIN)/python -V 2>/dev/null | grep -qF 'Python $(VERSION).' || $(PYTHON) -m venv --clear .venv
-	$(BIN)/python -m pip install --constraint constraints.txt --editable '.[onnx,ctranslate2,dask,dev]'
+	$(BIN)/python -m pip install --constraint constraints.txt --editable '.[onnx,ctranslate2,dask,semantic,dev]'
 	touch $@
 
 run: setup

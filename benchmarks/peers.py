@@ -8,7 +8,7 @@ from pathlib import Path
 WORK = Path(__file__).resolve().parent / "work"
 REQUIREMENTS = {
     "eole": ["torch==2.13.0", "eole==0.6.4", "aiohttp", "ctranslate2==4.9.5"],
-    "opusfilter": ["opusfilter==3.3.1"],
+    "opusfilter": ["opusfilter[eflomal,jieba]==3.3.1"],
 }
 INTERPRETERS = {"eole": os.environ.get("EOLE_PYTHON", "python3.12")}  # its tokeniser has no newer wheel
 

@@ -38,6 +38,7 @@ def show_stage(config: Config, artifact: Artifact) -> None:
         counts = {
             "read": figures["read"],
             **{f"rejected: {rule}": count for rule, count in figures["by_rule"].items() if count},
+            **{f"changed: {step}": count for step, count in figures.get("by_step", {}).items()},
             **{f"kept for {split}": figures[split] for split in ("train", "valid", "test")},
         }
         rows = [{"pairs": what, "count": count} for what, count in counts.items()]

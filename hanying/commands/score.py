@@ -2,13 +2,17 @@
 
 import argparse
 import json
+import re
 from typing import Any
 
 from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.sources.readers.columns import share_in
 from hanying.pipeline.sources.readers.text import read_lines
 from hanying.pipeline.text.languages import DIRECTIONS, LANGUAGE_NAMES, Direction, source_and_target
+from hanying.pipeline.text.normalise.script import script_of_most
 from hanying.pipeline.text.scoring import compare, score
+
+SUBWORD_MARK = re.compile(r"\S@@( |$)|(^| )\u2581|@-@")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,6 +30,10 @@ def run(args: argparse.Namespace) -> None:
     for path in args.ref:
         _check_language(path, files[path], args.lang)
     references, (_, target) = [files[path] for path in args.ref], source_and_target(args.lang)
+    for path, lines in files.items():
+        _check_detokenised(path, lines)
+    if target == "zh":
+        _check_one_script(files)
     scores = score(files[args.hyp], references, target)
     if args.baseline:
         scores["comparison"] = compare(files[args.baseline], files[args.hyp], references, target)
@@ -62,4 +70,22 @@ def _check_language(path: str, lines: list[str], lang: Direction) -> None:
         raise HanyingError(
             f"{path} holds {LANGUAGE_NAMES[source]}, but references for {lang} are in {LANGUAGE_NAMES[target]}. "
             f"Give the other file, or --lang {target}2{source}."
+        )
+
+
+def _check_detokenised(path: str, lines: list[str]) -> None:
+    marked = [number for number, line in enumerate(lines, 1) if SUBWORD_MARK.search(line)]
+    if len(marked) > len(lines) / 50:
+        raise HanyingError(
+            f"{path} has subword marks (@@ or \u2581) in {len(marked):,} lines, the first being line {marked[0]}. "
+            "BLEU would count pieces instead of words. Join the pieces into plain text first."
+        )
+
+
+def _check_one_script(files: dict[str, list[str]]) -> None:
+    paths = {script_of_most(lines): path for path, lines in files.items()}
+    if "simplified" in paths and "traditional" in paths:
+        raise HanyingError(
+            f"{paths['simplified']} is in simplified characters, and {paths['traditional']} in traditional ones, so "
+            "even a perfect translation would score little. Convert one of them, for example with OpenCC."
         )

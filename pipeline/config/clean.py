@@ -1,10 +1,11 @@
 """How the corpus is normalised, filtered and split."""
 
+from pathlib import Path
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, ValidationInfo, field_validator
 
-from hanying.pipeline.config.section import Section
+from hanying.pipeline.config.section import Section, base_folder
 
 OptionalRule = Literal[
     "too_long",
@@ -15,7 +16,9 @@ OptionalRule = Literal[
     "length_ratio",
     "repetition",
     "numbers",
+    "wrong_language",
     "duplicate",
+    "misaligned",
 ]
 
 
@@ -24,12 +27,28 @@ class NormaliseConfig(Section):
     """The script to write Chinese in. `auto` is simplified unless the corpus is nearly all traditional."""
     entities: bool = True
     """Turn HTML entities such as `&amp;` into their characters."""
+    residue: bool = True
+    """Undo subword marks such as `@@`, tokenised English, and the codes of subtitles."""
     widths: bool = True
-    """Turn full-width letters and digits into ASCII, and compose accented letters."""
+    """Turn full-width letters and digits into ASCII, and radicals and ligatures into ordinary characters."""
     join_segmented: bool = True
-    """Remove the spaces between Chinese words."""
+    """Remove the spaces between the words of segmented Chinese. A space that marks a pause stays."""
     punctuation: bool = True
     """Give Chinese text Chinese punctuation, and English text English punctuation."""
+    apostrophes: bool = True
+    """Write the apostrophes of English as `'`."""
+
+
+class SemanticConfig(Section):
+    enabled: bool = False
+    """Let a sentence encoder help the `misaligned` rule. It needs the `semantic` extra, and is slow without a GPU."""
+    model: str | Path = "sentence-transformers/LaBSE"
+    """The encoder: a sentence-transformers model on the Hugging Face Hub, or a folder."""
+
+    @field_validator("model")
+    @classmethod
+    def _a_folder_counts_by_its_content(cls, model: str | Path, info: ValidationInfo) -> str | Path:
+        return folder if (folder := base_folder(info) / Path(model).expanduser()).is_dir() else str(model)
 
 
 class HoldOutConfig(Section):
@@ -42,6 +61,9 @@ class HoldOutConfig(Section):
 class CleanConfig(Section):
     normalise: NormaliseConfig = NormaliseConfig()
     hold_out: HoldOutConfig = HoldOutConfig()
+    semantic: SemanticConfig = SemanticConfig()
+    leaks: Literal["contained", "equal"] = "contained"
+    """Whether a held-out sentence also leaks inside a longer line, or with other accents or list numbers."""
     skip: tuple[OptionalRule, ...] = ()
     """Rules to turn off, such as `[markup, numbers]`."""
     max_zh_characters: int = Field(500, ge=1)

@@ -59,7 +59,7 @@ STAGES = {
         Stage(
             "clean",
             "Normalise, filter and deduplicate the pairs, and hold out validation and test sets.",
-            revision=3,
+            revision=4,
             sections=("clean", "workers"),
             slots={
                 "download": Slot("download", ("train", "valid", "test", "sources.json")),

@@ -14,16 +14,11 @@ from sacrebleu import sentence_chrf
 
 from hanying.pipeline.text.languages import Language
 from hanying.pipeline.text.scoring import bleu
+from hanying.pipeline.text.spans import find_spans, prose_of
 
 LENGTH_GROUPS = 6
 EXAMPLES = 5
 
-PLACEHOLDER = re.compile(
-    r"\{\{\s*[\w.]+\s*\}\}|\$?\{[\w.]*(?::[^{}\s]*)?\}"  # {{name}}, {name}, {0:d}, ${name}
-    r"|%(?:\(\w+\)|\d+\$)?[-+#0]?\d*(?:\.\d+)?l{0,2}[sdiufx@]|%\d+"  # %s, %(name)s, %1$s, %.2f, %1
-    r"|</?[A-Za-z][\w-]*(?:\s[^<>]*)?/?>",  # tags
-    re.ASCII,
-)
 NUMBER = re.compile(r"[0-9]+(?:,[0-9]{3}(?![0-9]))*(?:\.[0-9]+)?")
 
 
@@ -66,11 +61,11 @@ def bleu_by_length(rows: list[Row], source: Language, target: Language) -> list[
 
 
 def placeholders_in(text: str) -> Counter[str]:
-    return Counter(PLACEHOLDER.findall(text))
+    return Counter(text[start:end] for _, start, end in find_spans(text))
 
 
 def numbers_in(text: str) -> Counter[str]:
-    text = unicodedata.normalize("NFKC", PLACEHOLDER.sub(" ", text).replace("，", " "))
+    text = unicodedata.normalize("NFKC", prose_of(text).replace("，", " "))
     return Counter(number.replace(",", "") for number in NUMBER.findall(text))
 
 

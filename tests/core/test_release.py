@@ -21,9 +21,9 @@ from support.versions import run_in_process
 # Each data stage's revision, and a digest of what it makes of the corpus below. Change both, or neither.
 GOLDEN = {
     "download": (3, "156b4fd0c9f7"),
-    "clean": (3, "560718cf1d0a"),
-    "vocab": (1, "108f97a30646"),
-    "encode": (2, "4965b813fb7a"),
+    "clean": (4, "39fcdac4a587"),
+    "vocab": (1, "5b83320f1977"),
+    "encode": (2, "dd4013f9225b"),
 }
 UNTIDY = [
     ("我 愛 學習 ＡＢＣ,你呢?", "I love learning ABC &amp; you?"),

@@ -29,7 +29,7 @@ def night(toy_store, tmp_path):
 
 @pytest.mark.parametrize("pairs", [GARBLED, SHIFTED], ids=["garbled", "shifted"])
 def test_a_damaged_corpus_leaves_the_good_model_in_place(night, good, pairs):
-    promotion = night(pairs, "clean.skip=[duplicate]")
+    promotion = night(pairs, "clean.skip=[misaligned]")
     assert promotion.current == good
     assert "that model's own validation set (paired bootstrap: worse" in promotion.describe()
 

@@ -10,6 +10,7 @@ from xxhash import xxh3_64_intdigest
 from hanying.pipeline.config.clean import NormaliseConfig
 from hanying.pipeline.stages.clean.text import match_keys, normalise_column
 from hanying.pipeline.text.normalise import normalise
+from hanying.pipeline.text.spans import find_spans
 
 SIMPLIFIED = NormaliseConfig(script="simplified").model_dump()
 TRADITIONAL = NormaliseConfig(script="traditional").model_dump()
@@ -26,6 +27,16 @@ def both_ways(text, language, settings=SIMPLIFIED):
     [
         ("我愛學習", "我爱学习"),
         ("他看著我，問什麼是顯著的。", "他看着我，问什么是显著的。"),
+        ("他看著窗外", "他看着窗外"),
+        ("你说甚麼", "你说什么"),
+        ("为了健康，乾杯", "为了健康，干杯"),
+        ("王乾来到這里", "王乾来到这里"),
+        ("衣服還沒乾", "衣服还没干"),
+        ("我有⼀个⼥⼉，很⻓", "我有一个女儿，很长"),
+        ("火@@ 车 晚@@ 点 了 。", "火车晚点了。"),
+        ("▁他 在 看 书 。", "他在看书。"),
+        ("我 不 知道 他 是 谁", "我不知道他是谁"),
+        ("{\\fn黑体\\fs22}{\\an8}请进。\\N别客气。", "请进。别客气。"),
         ("你好吗?", "你好吗？"),
         ("你好, 世界!", "你好，世界！"),
         ("真的吗?!", "真的吗？！"),
@@ -67,6 +78,18 @@ def test_chinese_is_rewritten(text, expected):
         "一. 引言",
         "好的:)",
         "乾隆的著作……",
+        "王乾住在乾安县，效果显著，著有三本书。",
+        "灰脸鵟是一种鸟",
+        "别 走吧",
+        "我不知道 你问他吧 他什么都知道",
+        "默认： ``0`` （星期日）",
+        '写作 ``"a    "``',
+        "如下![截图](a.png)",
+        "用 , 或 ; 分隔",
+        "见 `文档, 第一章 <https://example.org>`_ 。",
+        "有{n, plural, one {# 个文件, 一个} other {# 个文件!}}",
+        "写信给 a.b@example.org ，或看 /etc/hosts 。",
+        "点击 <a title='學習,好'> 这里",
         "①号，㎡，½，你好𠮷👨‍👩‍👧",
     ],
 )
@@ -82,7 +105,15 @@ def test_good_chinese_is_untouched(text):
         ("AT&T; a?b=1&copy=2 &notit;", "AT&T; a?b=1&copy=2 &notit;"),
         ("Hello，world（again）！", "Hello, world (again)!"),
         ("He wrote 你好，世界。", "He wrote 你好，世界。"),
-        ("cafe\u0301 “x²” — it’s", "café “x²” — it’s"),
+        ("cafe\u0301 “x²” — it’s", "café “x²” — it's"),
+        ("I don’t like the boys’ ‘toys’", "I don't like the boys’ ‘toys’"),
+        ("the ﬁrst ofﬁce", "the first office"),
+        ("the tr@@ ain is late .", "the train is late."),
+        ("▁He ▁is ▁re ading ▁a ▁book .", "He is reading a book."),
+        ("I don &apos;t know a well @-@ known thing .", "I don't know a well-known thing."),
+        ('He said , " I do n\'t have $ 5 ( yet ) . "', 'He said, "I don\'t have $5 (yet)."'),
+        ("{\\i1}Go{\\i0}\\Nhome", "Go home"),
+        *((text, text) for text in ('Use ``"a    "`` here', "Open C:\\New\\a.txt", "See the .txt file", "x ? y : z")),
     ],
 )
 def test_english(text, expected):
@@ -100,7 +131,8 @@ def test_a_traditional_model_converts_simplified_text_and_leaves_traditional_alo
         ({"script": "keep"}, "學習"),
         ({"entities": False}, "甲&amp;乙"),
         ({"widths": False}, "ＡＢ型"),
-        ({"join_segmented": False}, "我 喜欢"),
+        ({"join_segmented": False}, "我 喜欢 这 本 书"),
+        ({"residue": False}, "火@@ 车"),
         ({"punctuation": False}, "好吗?"),
     ],
 )
@@ -113,6 +145,7 @@ def test_half_a_surrogate_pair_is_dropped():
 
 
 FRAGMENTS = [*"你愛爱著乾台么 \t\n\u200b,.!?;:()（）。，“”`{}<>&#１Ａ．％aé\u03011一", "&amp;", "&#32;", "amp;", "www."]
+FRAGMENTS += ["@@", "▁", "’", "\\N", "%s", "/a", "⼥", " ."]
 TEXTS = st.lists(st.one_of(st.lists(st.sampled_from(FRAGMENTS), max_size=14).map("".join), st.text()), max_size=20)
 
 
@@ -121,7 +154,8 @@ TEXTS = st.lists(st.one_of(st.lists(st.sampled_from(FRAGMENTS), max_size=14).map
 def test_it_is_idempotent_gives_one_line_and_agrees_in_bulk(texts, language, settings):
     once = normalise(texts, language, settings)
     assert normalise(once, language, settings) == once
-    assert all(text == " ".join(text.split()) for text in once)
+    assert all(text == text.strip() and len(text.splitlines()) <= 1 for text in once)
+    assert all("  " not in text or any(find_spans(text)) for text in once)
     assert normalise_column(pl.Series(texts, dtype=pl.String), language, settings).to_list() == once
 
 

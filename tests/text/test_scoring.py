@@ -10,6 +10,7 @@ from hanying.commands import score as score_command
 from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.text.scoring import bleu, compare, score
 from support.commands import real_data
+from support.corpora import save
 from support.models import call
 from support.toy import toy_pairs
 
@@ -98,3 +99,16 @@ def test_an_empty_last_translation_counts_and_a_missing_one_is_an_error(scores_o
     hypotheses.write_text(f"{EN[0]}\n{EN[1]}\n", encoding="utf-8")
     with pytest.raises(HanyingError, match=r"hyp has 2 lines, but .*ref has 3 lines"):
         scores_of(hypotheses, references, "zh2en")
+
+
+@pytest.mark.parametrize(
+    ("written", "reference", "lang", "message"),
+    [
+        ("the tr@@ ain is late", "the tr@@ ain is late", "zh2en", "subword marks"),
+        ("▁the ▁train", "the train", "zh2en", "subword marks"),
+        ("这辆火车晚点了", "這輛火車晚點了", "en2zh", "simplified characters, and .* traditional"),
+    ],
+)
+def test_a_score_that_would_mislead_is_refused(scores_of, tmp_path, written, reference, lang, message):
+    with pytest.raises(HanyingError, match=message):
+        scores_of(*save(tmp_path, {"hyp": written, "ref": reference}), lang)

@@ -4,6 +4,14 @@ from typing import Any
 
 
 def describe_counts(figures: dict[str, Any]) -> str:
-    rules = ", ".join(f"{rule} {count:,}" for rule, count in figures["by_rule"].items() if count)
-    share = f" ({figures['rejected'] / figures['read']:.1%}): {rules}" if rules else ""
-    return f"{figures['read']:,} pairs read, {figures['kept']:,} kept, {figures['rejected']:,} rejected{share}"
+    def listed(counts: dict[str, int]) -> str:
+        return ", ".join(f"{name} {count:,}" for name, count in counts.items() if count)
+
+    parts = ["{read:,} pairs read, {kept:,} kept, {rejected:,} rejected".format_map(figures)]
+    if figures["rejected"]:
+        parts[0] += f" ({figures['rejected'] / figures['read']:.1%}): {listed(figures['by_rule'])}"
+    if figures.get("changed"):
+        parts.append(f"{figures['changed']:,} changed: {listed(figures['by_step'])}")
+    if figures.get("unjudged"):
+        parts.append(f"{figures['unjudged']:,} kept unchecked for misalignment, with too little evidence either way")
+    return "\n  ".join(parts)

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from hanying.pipeline.stages.clean.overlap import matches, training_keys
+from hanying.pipeline.stages.clean.overlap import matches, training_shards
 from hanying.pipeline.stages.clean.supplied import SET_NAMES, SuppliedSet
+from hanying.pipeline.stages.clean.text import match_keys
 from hanying.pipeline.store import Artifact
 from hanying.pipeline.store.lineage import training_data
 from hanying.pipeline.store.pair_files import read_shard, split_files
@@ -22,9 +23,9 @@ class Ancestors:
 
     def trained_on(self, ledger: pl.DataFrame) -> pl.Series:
         seen = pl.repeat(False, len(ledger), eager=True)
-        for _, keys in training_keys(self.corpora):
+        for settings, shard in training_shards(self.corpora):
             for language in LANGUAGES:
-                seen |= matches(ledger[f"{language}_key"], keys[language])
+                seen |= matches(ledger[f"{language}_key"], match_keys(shard[language], language, settings))
         return seen
 
     def held_out(self) -> list[SuppliedSet]:

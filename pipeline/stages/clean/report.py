@@ -1,12 +1,14 @@
 """What cleaning did, as report.json and as messages."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from hanying.pipeline.stages.clean.text import Changes
 from hanying.pipeline.stages.clean.utf8 import count_words
 from hanying.pipeline.text.languages import LANGUAGES, LENGTH_UNITS, Language
 
@@ -36,6 +38,49 @@ class Tally:
         return cls(source, role, read, Counter(dict(rejected["reason"].value_counts().iter_rows())), examples)
 
 
+@dataclass(frozen=True)
+class Edits:
+    """How many of the pairs that passed the rules each step changed, and some of them."""
+
+    pairs: int = 0
+    by_step: Counter[str] = field(default_factory=Counter)
+    examples: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
+
+    @classmethod
+    def of(
+        cls,
+        changes: Changes,
+        before: pl.DataFrame,
+        after: pl.DataFrame,
+        passed: pl.Series,
+        place: Callable[[pl.Series], pl.DataFrame],
+    ) -> Edits:
+        by_step = {step: pl.concat(parts).unique().sort() for step, parts in changes.items()}
+        by_step = {step: own for step, rows in by_step.items() if len(own := rows.filter(passed.gather(rows)))}
+
+        def shown(rows: pl.Series) -> list[dict[str, Any]]:
+            texts = pl.col(LANGUAGES).str.head(EXAMPLE_CHARACTERS)
+            return (
+                place(rows)
+                .with_columns(*before[rows].select(texts), *after[rows].select(texts.name.suffix("_after")))
+                .to_dicts()
+            )
+
+        counts = Counter({step: len(rows) for step, rows in by_step.items()})
+        examples = {step: shown(rows[:EXAMPLES_PER_RULE]) for step, rows in by_step.items()}
+        return cls(pl.concat(by_step.values()).n_unique() if by_step else 0, counts, examples)
+
+    def __add__(self, other: Edits) -> Edits:
+        steps = self.examples | other.examples
+        examples = {
+            step: (self.examples.get(step, []) + other.examples.get(step, []))[:EXAMPLES_PER_RULE] for step in steps
+        }
+        return Edits(self.pairs + other.pairs, self.by_step + other.by_step, examples)
+
+    def totals(self) -> Report:
+        return {"changed": self.pairs, "by_step": dict(self.by_step.most_common())}
+
+
 def length_counts(pairs: pl.DataFrame) -> Lengths:
     lengths = {"zh": pairs["zh"].str.len_chars(), "en": count_words(pairs["en"])}
     counts = {}
@@ -49,7 +94,9 @@ def add_lengths(parts: list[Lengths]) -> Lengths:
     return {language: np.sum([part[language] for part in parts], axis=0).tolist() for language in LANGUAGES}
 
 
-def build_report(tallies: list[Tally], splits: dict[str, int], lengths: list[Lengths]) -> Report:
+def build_report(
+    tallies: list[Tally], edits: dict[str, Edits], splits: dict[str, int], lengths: list[Lengths]
+) -> Report:
     sources: dict[tuple[str, str], list[Tally]] = {}
     examples: dict[str, list[dict[str, Any]]] = {}
     for tally in tallies:
@@ -57,11 +104,19 @@ def build_report(tallies: list[Tally], splits: dict[str, int], lengths: list[Len
         for example in tally.examples:
             shown = {key: value for key, value in example.items() if key != "reason" and value is not None}
             examples.setdefault(example["reason"], []).append(shown)
-    totals = _totals(tallies)
+    totals, all_edits = _totals(tallies), sum(edits.values(), Edits())
     return {
         **totals,
+        **all_edits.totals(),
         "splits": splits,
-        "by_source": [{"name": name, "role": role, **_totals(own)} for (name, role), own in sources.items()],
+        "by_source": [
+            {"name": name, "role": role, **_totals(own), **(edits[name] if role == "train" else Edits()).totals()}
+            for (name, role), own in sources.items()
+        ],
+        "changes": {
+            step: _spread([one for own in edits.values() for one in own.examples.get(step, [])])
+            for step in all_edits.totals()["by_step"]
+        },
         "examples": {rule: _spread(examples[rule]) for rule in totals["by_rule"]},
         "lengths": {
             language: {"unit": LENGTH_UNITS[language], "edges": EDGES[language], "counts": counts}

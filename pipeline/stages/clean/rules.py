@@ -11,11 +11,12 @@ from functools import partial
 import polars as pl
 
 from hanying.pipeline.config.clean import CleanConfig
-from hanying.pipeline.stages.clean.numbers import numbers_conflict
+from hanying.pipeline.stages.clean.language import could_be_foreign, is_foreign, is_not_mandarin
+from hanying.pipeline.stages.clean.numbers import MAGNITUDE, numbers_conflict
 from hanying.pipeline.stages.clean.text import letter_keys
 from hanying.pipeline.stages.clean.utf8 import beyond_ascii, count_letters, count_words
 from hanying.pipeline.text.languages import HAN
-from hanying.pipeline.text.normalise.step import CODE_SPAN
+from hanying.pipeline.text.spans import CODE, MARKUP
 
 Verdict = pl.Expr | pl.Series
 ZH, EN = pl.col("zh"), pl.col("en")
@@ -32,10 +33,9 @@ GARBLED = "|".join(
         f"{GBK_LEAD}.{{1,10}}{GBK_LEAD}",
     )
 )
-HTML_TAG = (
-    "(?i)</[a-z][a-z0-9:]*>|<[a-z][a-z0-9:]* [^<>]*=[\"'][^<>]*>|<!--|<!doctype"
-    "|<(?:a|b|i|u|p|br|hr|em|strong|div|span|img|h[1-6]|li|ul|ol|table|tr|td|html|body)(?: [^<>]*=[^<>]*| ?/)?>"
-)
+FILLER = r"(?i)^[\[<({#]*(?:placeholder|ph|todo|tbd|fixme|x{3,5}|n/a|nan|null|undefined|lorem ipsum.*)[\]>)}.!]*$"
+MEANS_FILLER = "占位|佔位|待[办辦定]|空|未定义|未定義|不适用|不適用|酸碱|非数|[A-Za-z]"
+ONLY_AN_ASIDE = r"^(?:[(（\[【][^()（）\[\]【】]{1,40}[)）\]】] ?)+$"  # (Applause)
 OTHER_LETTER = r"[\p{L}--[A-Za-z\p{Han}]]"
 NOT_LATIN = r"[\p{L}--\p{Latin}]"
 JAPANESE_OR_KOREAN = r"[\p{Hiragana}\p{Katakana}\p{Hangul}]"
@@ -57,7 +57,10 @@ def untranslated(pairs: pl.DataFrame, config: CleanConfig) -> Verdict:
         return letter_keys(own.struct["zh"]) == letter_keys(own.struct["en"])
 
     suspect = beyond_ascii(pairs["en"]) | ~pairs["zh"].str.contains(f"[{HAN}]")
-    return _among(pairs.select(ZH, EN).to_struct(), suspect, same_letters)
+    sentence = (EN.str.len_bytes() < ZH.str.len_bytes()) & EN.str.contains("^[^ ]+ [^ ]+ .*[.?!]$")
+    repeated = pairs.select(sentence & ZH.str.contains(pl.when(sentence).then(EN), literal=True)).to_series()
+    filler = pairs.select(EN.str.contains(FILLER) & ~ZH.str.contains(MEANS_FILLER)).to_series()
+    return _among(pairs.select(ZH, EN).to_struct(), suspect, same_letters) | repeated | filler
 
 
 def too_long(pairs: pl.DataFrame, config: CleanConfig) -> Verdict:
@@ -75,14 +78,16 @@ def mojibake(pairs: pl.DataFrame, config: CleanConfig) -> Verdict:
 
 
 def markup(pairs: pl.DataFrame, config: CleanConfig) -> Verdict:
-    def has_tag(texts: pl.Series) -> pl.Series:
-        return texts.str.contains(HTML_TAG)
+    def unmatched(own: pl.Series) -> pl.Series:
+        zh, en = (own.struct[side].str.replace_all(CODE, "").str.extract_all(MARKUP) for side in ("zh", "en"))
+        names = pl.element().str.extract("^<(/?[^ />]+)").str.to_lowercase()  # attributes may be translated
+        return zh.list.eval(names).list.sort() != en.list.eval(names).list.sort()
 
-    zh, en = (
-        _among(texts, has_tag(texts), lambda own: has_tag(own.str.replace_all(CODE_SPAN, "")))
-        for texts in pairs.select(ZH, EN)
+    tagged = pairs["zh"].str.contains(MARKUP) | pairs["en"].str.contains(MARKUP)
+    lone_aside = (ZH.str.contains(ONLY_AN_ASIDE) & EN.str.contains(r"^[^(\[]*[.?!]$")) | (
+        EN.str.contains(ONLY_AN_ASIDE) & ZH.str.contains("^[^(（\\[【]*[。？！]$")
     )
-    return zh | en
+    return _among(pairs.select(ZH, EN).to_struct(), tagged, unmatched) | pairs.select(lone_aside).to_series()
 
 
 def wrong_script(pairs: pl.DataFrame, config: CleanConfig) -> Verdict:
@@ -91,7 +96,7 @@ def wrong_script(pairs: pl.DataFrame, config: CleanConfig) -> Verdict:
         return han < config.min_han_share * (han + latin + texts.str.count_matches(OTHER_LETTER))
 
     def little_han_outside_code(texts: pl.Series) -> pl.Series:
-        return _among(texts, little_han(texts.str.replace_all(CODE_SPAN, "")), little_han)
+        return _among(texts, little_han(texts.str.replace_all(CODE, "")), little_han)
 
     def exceeds(letter: str, share: float, texts: pl.Series) -> pl.Series:
         def measure(own: pl.Series) -> pl.Series:
@@ -111,6 +116,10 @@ def wrong_script(pairs: pl.DataFrame, config: CleanConfig) -> Verdict:
         )
         | _among(en, beyond_ascii(en), partial(exceeds, NOT_LATIN, 1 - config.min_latin_share))
     )
+
+
+def wrong_language(pairs: pl.DataFrame, config: CleanConfig) -> Verdict:
+    return is_not_mandarin(pairs["zh"]) | _judge(pairs, could_be_foreign(pairs["en"]), is_foreign)
 
 
 def length_ratio(pairs: pl.DataFrame, config: CleanConfig) -> Verdict:
@@ -137,11 +146,25 @@ def repetition(pairs: pl.DataFrame, config: CleanConfig) -> Verdict:
 def numbers(pairs: pl.DataFrame, config: CleanConfig) -> Verdict:
     both = ZH.str.contains("[0-9]") & EN.str.contains("[0-9]")
     zh, en = (pl.when(both).then(side).str.extract_all("[0-9]+").list.sort() for side in (ZH, EN))
-    return _judge(pairs, zh != en, numbers_conflict)
+    return _judge(
+        pairs, (zh != en).fill_null(False) | (ZH.str.contains(MAGNITUDE) & EN.str.contains("[0-9]")), numbers_conflict
+    )
 
 
-RULES = (malformed, empty, untranslated, too_long, mojibake, markup, wrong_script, length_ratio, repetition, numbers)
-REASONS = pl.Enum([*(rule.__name__ for rule in RULES), "duplicate", "leak"])
+RULES = (
+    malformed,
+    empty,
+    untranslated,
+    too_long,
+    mojibake,
+    markup,
+    wrong_script,
+    length_ratio,
+    repetition,
+    numbers,
+    wrong_language,
+)
+REASONS = pl.Enum([*(rule.__name__ for rule in RULES), "duplicate", "misaligned", "leak"])
 
 
 def first_reason(pairs: pl.DataFrame, config: CleanConfig) -> pl.Series:

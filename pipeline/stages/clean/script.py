@@ -6,9 +6,8 @@ from pathlib import Path
 import polars as pl
 
 from hanying.pipeline.store.pair_files import read_shard
-from hanying.pipeline.text.normalise.script import Script, only_in
+from hanying.pipeline.text.normalise.script import SCRIPTS, Script, only_in
 
-SCRIPTS: tuple[Script, ...] = ("simplified", "traditional")
 NEARLY_ALL = 0.9
 SAMPLE_ROWS = 5000  # of each shard
 
@@ -26,9 +25,3 @@ def count_scripts_in_shard(path: Path) -> Counter[Script]:
 
 def choose_script(counts: Counter[Script]) -> Script:
     return "traditional" if counts["traditional"] > NEARLY_ALL * counts.total() else "simplified"
-
-
-def other_script(texts: pl.Series, script: str) -> Script | None:
-    """The script that most of the texts are in, if that is not `script`."""
-    (commonest, most), (_, fewest) = count_scripts(texts).most_common()
-    return commonest if most > fewest and script in SCRIPTS and commonest != script else None

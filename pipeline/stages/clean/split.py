@@ -34,12 +34,12 @@ def split_corpus(
     and `learned` marks the pairs that one trained on.
     """
     reasons = ledger["reason"]
-    if "duplicate" not in config.skip:
-        reasons = reasons.scatter(_repeated_rows(ledger["pair_key"], reasons.is_null()), "duplicate")
     usable = reasons.is_null()
+    # Another night's corpus may judge a pair otherwise, so a misaligned one keeps its place in the queue.
+    queueing = (usable | reasons.eq_missing("misaligned")) & ~learned
     rows = {}
     for name in sorted(to_hold_out, key=PARITY.__getitem__):
-        chosen = _lowest_hashes(ledger, usable & ~learned, PARITY[name], config.hold_out)
+        chosen = _lowest_hashes(ledger, queueing, PARITY[name], config.hold_out).filter(pl.col("reason").is_null())
         rows[name] = chosen["row"].filter(~_leaks(chosen, reserved))
         # One that an earlier set displaces stays out of training too, since it may be held out later.
         reserved = {side: pl.concat([reserved[side], chosen[f"{side}_key"]]) for side in LANGUAGES}
@@ -50,7 +50,7 @@ def split_corpus(
     return Split(reasons, {"train": (usable & ~leaks).arg_true(), **rows})
 
 
-def _repeated_rows(keys: pl.Series, usable: pl.Series) -> pl.Series:
+def repeated_rows(keys: pl.Series, usable: pl.Series) -> pl.Series:
     """The usable rows whose key an earlier one has, found a part of the keys at a time to bound the hash table."""
     parts = 1 + len(keys) // PAIRS_PER_HASH_TABLE
     part_of = (keys % parts).cast(pl.UInt16)
@@ -74,7 +74,7 @@ def _lowest_hashes(ledger: pl.DataFrame, usable: pl.Series, parity: int, config:
     keys = ledger["zh_key"].gather(rows)
     lowest = keys.unique().bottom_k(config.max_pairs)
     rows = rows.filter(keys.is_in(lowest.implode()))
-    queue = ledger[rows].with_columns(row=rows).sort("zh_key", "en_key", "row")
+    queue = ledger[rows].with_columns(row=rows).sort("zh_key", pl.col("reason").is_not_null(), "en_key", "row")
     queue = queue.filter(pl.col("zh_key").is_first_distinct())
     return queue.filter(under(config.fraction) | (pl.int_range(pl.len()) < FEWEST_PAIRS))
 

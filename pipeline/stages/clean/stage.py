@@ -2,9 +2,9 @@
 
 import logging
 import shutil
-from collections import Counter
+from collections import Counter, defaultdict
 from functools import partial
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from pathlib import Path
 
 import polars as pl
@@ -13,12 +13,27 @@ from hanying.pipeline.config.clean import CleanConfig, NormaliseConfig
 from hanying.pipeline.config.workers import WorkersConfig
 from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.stages.clean import describe_counts
+from hanying.pipeline.stages.clean.alignment.filter import Verdicts, find_misaligned
 from hanying.pipeline.stages.clean.ancestors import Ancestors
-from hanying.pipeline.stages.clean.report import Tally, build_report, explain_losses, heavy_losses
+from hanying.pipeline.stages.clean.overlap import HeldOut
+from hanying.pipeline.stages.clean.report import Edits, Tally, build_report, explain_losses, heavy_losses
 from hanying.pipeline.stages.clean.script import choose_script, count_scripts_in_shard
-from hanying.pipeline.stages.clean.shards import Selection, Shard, judge_shard, write_rejected, write_selection
-from hanying.pipeline.stages.clean.split import FEWEST_PAIRS, Split, split_corpus
-from hanying.pipeline.stages.clean.supplied import SET_NAMES, SuppliedSet, reserved_keys, write_supplied
+from hanying.pipeline.stages.clean.shards import (
+    Selection,
+    Shard,
+    find_leaks,
+    judge_shard,
+    write_rejected,
+    write_selection,
+)
+from hanying.pipeline.stages.clean.split import FEWEST_PAIRS, Split, repeated_rows, split_corpus
+from hanying.pipeline.stages.clean.supplied import (
+    SET_NAMES,
+    SuppliedSet,
+    reserved_keys,
+    shared_sentences,
+    write_supplied,
+)
 from hanying.pipeline.store.artifact import Artifact, Figures
 from hanying.pipeline.store.pair_files import SOURCES, count_pairs, source_files
 from hanying.pipeline.system.executor import map_shards, worker_count
@@ -41,20 +56,27 @@ def clean(
     settings = _resolve(config.normalise, shards, workers)
 
     processes = len(shards) >= SHARDS_WORTH_A_PROCESS * worker_count(workers)
-    ledgers = map_shards(partial(judge_shard, config, settings), shards, workers, "Cleaning", processes)
-    starts = [0, *accumulate(map(len, ledgers))]
-    split, borrowed = _split(pl.concat(ledgers), supplied, Ancestors.of(parent), settings, config)
+    ledger, edits = _judge(shards, settings, config, workers, processes)
+    verdicts = Verdicts()
+    if "misaligned" not in config.skip:
+        verdicts = find_misaligned(shards, ledger["reason"].is_null(), config, workers, processes)
+        ledger = ledger.with_columns(ledger["reason"].scatter(verdicts.misaligned, "misaligned"))
+    ancestors = Ancestors.of(parent)
+    split, borrowed = _split(ledger, supplied, ancestors, settings, config)
+    del ledger
+    if config.leaks == "contained" and len(split.rows["train"]):
+        split = _without_leaks(split, shards, supplied + ancestors.held_out(), settings, workers)
     supplied += borrowed
-    del ledgers
 
-    judged = [(shard, split.reasons[starts[index] : starts[index + 1]]) for index, shard in enumerate(shards)]
+    judged = [(shard, split.reasons.slice(shard.start, shard.size)) for shard in shards]
     tallies = map_shards(partial(write_rejected, out / "rejected"), judged, workers, "Writing rejected pairs")
     _refuse_empty_splits(split, tallies)
-    lengths = map_shards(write_selection, _selections(split, shards, starts, out), workers, "Writing kept pairs")
+    lengths = map_shards(write_selection, _selections(split, shards, out), workers, "Writing kept pairs")
     write_supplied(supplied, out)
     shutil.rmtree(scratch)
 
-    warnings = heavy_losses(tallies) + [text for one in supplied for text in one.warnings(settings["script"])]
+    warnings = heavy_losses(tallies) + verdicts.warnings() + shared_sentences(supplied, settings)
+    warnings += [text for one in supplied for text in one.warnings(settings["script"])]
     warnings += [
         f"The parent has trained on nearly all of this corpus, so its own {SET_NAMES[one.role]} is used again. "
         f"To score the new data, give --{one.role}."
@@ -66,16 +88,18 @@ def clean(
     for one in supplied:
         sizes[one.role] += len(one.pairs)
         tallies.append(Tally(one.name, one.role, len(one.pairs)))
-    report = build_report(tallies, dict(sizes), lengths)
-    write_json(out / "report.json", {**report, "script": settings["script"], "warnings": warnings})
+    report = build_report(tallies, edits, dict(sizes), lengths)
+    alignment = {"slips": verdicts.slips, "unjudged": verdicts.unjudged}
+    write_json(out / "report.json", {**report, **alignment, "script": settings["script"], "warnings": warnings})
     write_json(out / "normalisation.json", settings)
-    totals = {name: report[name] for name in ("read", "kept", "rejected", "by_rule")}
+    totals = {name: report[name] for name in ("read", "kept", "rejected", "by_rule", "changed", "by_step")}
+    totals["unjudged"] = verdicts.unjudged
     log.info("clean: %s", describe_counts(totals))
     return {**totals, **sizes, "script": settings["script"]}
 
 
 def _find_inputs(download: Artifact, scratch: Path) -> tuple[list[Shard], list[SuppliedSet]]:
-    shards, supplied = [], []
+    shards, supplied = list[Shard](), []
     listed = read_json(download.path / SOURCES) if SOURCES in download.manifest.files else None
     for source in download.manifest.figures["sources"]:
         paths = source_files(download.path.resolve(), source["role"], source["index"])
@@ -83,8 +107,9 @@ def _find_inputs(download: Artifact, scratch: Path) -> tuple[list[Shard], list[S
             files, start = listed[source["index"]]["files"] if listed else {source["name"]: source["pairs"]}, 0
             for path in paths:
                 ends = {file: end - start for file, end in zip(files, accumulate(files.values()), strict=True)}
-                shards.append(Shard(source["name"], path, scratch / f"{path.stem}.arrow", ends))
-                start += count_pairs(path)
+                before, size = sum(shard.size for shard in shards), count_pairs(path)
+                shards.append(Shard(source["name"], path, scratch / f"{path.stem}.arrow", before, size, -start, ends))
+                start += size
         elif paths:
             supplied.append(SuppliedSet.read(source["name"], source["role"], paths))
     if not shards:
@@ -99,13 +124,58 @@ def _resolve(config: NormaliseConfig, shards: list[Shard], workers: WorkersConfi
     return {**config.model_dump(), "script": choose_script(sum(counts, Counter()))}
 
 
+def _judge(
+    shards: list[Shard], settings: Settings, config: CleanConfig, workers: WorkersConfig, processes: bool
+) -> tuple[pl.DataFrame, dict[str, Edits]]:
+    """The ledger, with every reason that needs no learning, and what was changed in each source."""
+    judged = map_shards(partial(judge_shard, config, settings), shards, workers, "Cleaning", processes)
+    edits = defaultdict[str, Edits](Edits)
+    for shard, (_, own) in zip(shards, judged, strict=True):
+        edits[shard.source] += own
+    ledger = pl.concat(part for part, _ in judged)
+    if "duplicate" not in config.skip:
+        repeated = repeated_rows(ledger["pair_key"], ledger["reason"].is_null())
+        ledger = ledger.with_columns(ledger["reason"].scatter(repeated, "duplicate"))
+    return ledger.drop("pair_key"), edits
+
+
+def _without_leaks(
+    split: Split, shards: list[Shard], given: list[SuppliedSet], settings: Settings, workers: WorkersConfig
+) -> Split:
+    """Hashes have found the equal sentences. This finds them inside longer lines, and spelled a little otherwise."""
+    held_out = [
+        shard.normalised_pairs()[own]
+        for name, rows in split.rows.items()
+        if name != "train"
+        for shard, own in _by_shard(rows, shards)
+    ]
+    if not held_out and not given:
+        return split
+    sought = HeldOut.of(pl.concat([*held_out, *(one.pairs for one in given)], how="diagonal").rechunk(), settings)
+    found = pl.concat(map_shards(partial(find_leaks, sought), shards, workers, "Finding leaks"))
+    leaks = split.rows["train"].is_in(found.implode())
+    reasons = split.reasons.scatter(split.rows["train"].filter(leaks), "leak")
+    return Split(reasons, split.rows | {"train": split.rows["train"].filter(~leaks)})
+
+
+def _by_shard(rows: pl.Series, shards: list[Shard]) -> list[tuple[Shard, pl.Series]]:
+    """Rows of the ledger as rows of the shards."""
+    rows = rows.sort()
+    cuts = [*rows.search_sorted(pl.Series([shard.start for shard in shards], dtype=rows.dtype)), len(rows)]
+    return [
+        (shard, rows[low:high] - shard.start)
+        for shard, (low, high) in zip(shards, pairwise(cuts), strict=True)
+        if high > low
+    ]
+
+
 def _split(
     ledger: pl.DataFrame, supplied: list[SuppliedSet], ancestors: Ancestors, settings: Settings, config: CleanConfig
 ) -> tuple[Split, list[SuppliedSet]]:
     """The split, and the parent's sets that stand in where too little is new to it."""
     wanted = [role for role in SET_NAMES if not any(one.role == role for one in supplied)]
     inherited = ancestors.held_out()
-    learned = ancestors.trained_on(ledger) if wanted else pl.Series(dtype=pl.Boolean)
+    learned = ancestors.trained_on(ledger) if wanted else pl.repeat(False, len(ledger), eager=True)
     reserved, barred = reserved_keys(supplied, settings), reserved_keys(inherited, settings)
     split = split_corpus(ledger, reserved, barred, wanted, learned, config)
     fewest = min(FEWEST_PAIRS, config.hold_out.max_pairs)
@@ -133,19 +203,16 @@ def _refuse_empty_splits(split: Split, tallies: list[Tally]) -> None:
     raise HanyingError("\n".join(lines))
 
 
-def _selections(split: Split, shards: list[Shard], starts: list[int], out: Path) -> list[Selection]:
+def _selections(split: Split, shards: list[Shard], out: Path) -> list[Selection]:
     """Training files are cut by the count of kept pairs, so their bytes do not depend on how the corpus arrived."""
-
-    def select(path: Path, rows: pl.Series) -> Selection:
-        rows = rows.sort()
-        cuts = rows.search_sorted(pl.Series(starts, dtype=rows.dtype))
-        parts = [(shard, rows[cuts[i] : cuts[i + 1]] - starts[i]) for i, shard in enumerate(shards)]
-        return Selection(path, [(shard, own) for shard, own in parts if len(own)])
-
     train = split.rows["train"]
     selections = [
-        select(out / "train" / f"{index:05d}.parquet", train.slice(start, PAIRS_PER_FILE))
+        Selection(out / "train" / f"{index:05d}.parquet", _by_shard(train.slice(start, PAIRS_PER_FILE), shards))
         for index, start in enumerate(range(0, len(train), PAIRS_PER_FILE))
     ]
-    held_out = [select(out / name / "held-out.parquet", rows) for name, rows in split.rows.items() if name != "train"]
+    held_out = [
+        Selection(out / name / "held-out.parquet", _by_shard(rows, shards))
+        for name, rows in split.rows.items()
+        if name != "train"
+    ]
     return selections + held_out

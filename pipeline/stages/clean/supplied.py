@@ -6,11 +6,11 @@ from pathlib import Path
 
 import polars as pl
 
-from hanying.pipeline.stages.clean.overlap import sentence_keys
-from hanying.pipeline.stages.clean.script import other_script
+from hanying.pipeline.stages.clean.overlap import matches, sentence_keys
 from hanying.pipeline.store.pair_files import origins_file, read_shard, write_shard
 from hanying.pipeline.text.languages import LANGUAGES, Language
 from hanying.pipeline.text.normalise import Settings
+from hanying.pipeline.text.normalise.script import SCRIPTS, script_of_most
 
 SET_NAMES = {"valid": "validation set", "test": "test set"}
 
@@ -28,7 +28,7 @@ class SuppliedSet:
 
     def warnings(self, script: str) -> list[str]:
         found = []
-        if other := other_script(self.pairs["zh"], script):
+        if script in SCRIPTS and (other := script_of_most(self.pairs["zh"].to_list())) not in (None, script):
             found.append(
                 f"The {SET_NAMES[self.role]} {self.name} is in {other} characters, and the model's are {script}. "
                 "Chinese input is converted, but references are not, so English-to-Chinese scores will be too low. "
@@ -46,6 +46,19 @@ def reserved_keys(sets: list[SuppliedSet], settings: Settings) -> dict[Language,
         language: pl.concat([none, *(keys for one in sets for keys in sentence_keys(one.pairs, language, settings))])
         for language in LANGUAGES
     }
+
+
+def shared_sentences(sets: list[SuppliedSet], settings: Settings) -> list[str]:
+    """A warning for each test set that is largely in the validation set."""
+    valid, warnings = reserved_keys([one for one in sets if one.role == "valid"], settings), []
+    for one in (one for one in sets if one.role == "test"):
+        zh, en = (matches(sentence_keys(one.pairs, side, settings)[0], valid[side]) for side in LANGUAGES)
+        if (shared := (zh | en).sum()) > len(one.pairs) / 10:
+            warnings.append(
+                f"{shared:,} of the {len(one.pairs):,} pairs of the test set {one.name} are in the validation set too. "
+                "The weights are chosen on those, so its score will be too high. Give two separate sets."
+            )
+    return warnings
 
 
 def write_supplied(sets: list[SuppliedSet], out: Path) -> None:

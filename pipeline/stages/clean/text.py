@@ -1,6 +1,7 @@
 """Normalising whole columns, and the hashes by which texts are compared."""
 
 import string
+from collections import defaultdict
 
 import numpy as np
 import polars as pl
@@ -11,41 +12,48 @@ from hanying.pipeline.text.languages import Language
 from hanying.pipeline.text.normalise import MOST_ROUNDS, Settings, steps_for
 from hanying.pipeline.text.normalise.step import Step
 
+Changes = defaultdict[str, list[pl.Series]]
+
 ASCII_MARKS = (string.punctuation + " ").encode()
 OTHER_MARKS = r"[^\p{L}\p{N}\x00-\x7f]"
+LIST_NUMBER = r"^(?:[(（]?(?:[0-9]{1,3}|[一二三四五六七八九十]{1,3}|[a-z])[.)）、．]|[①-⒛]) ?(?<rest>[^0-9])"
 LOWER_CASE = bytes(range(256)).lower()
 
 
-def normalise_column(texts: pl.Series, language: Language, settings: Settings) -> pl.Series:
-    """What `normalise` gives, faster: Polars finds the rows that a step has work on, and only they reach Python."""
+def normalise_column(
+    texts: pl.Series, language: Language, settings: Settings, changes: Changes | None = None
+) -> pl.Series:
+    """What `normalise` gives, faster: Polars finds the rows that a step has work on, and only they reach Python.
+
+    `changes` is given the rows that each step changed.
+    """
+    changes = defaultdict(list) if changes is None else changes
     whitespace, *others = steps = steps_for(language, settings)
-    texts = _apply(whitespace, texts.fill_null(""))  # for most rows this is all, and it never needs a second round
-    if not others:
-        return texts
+    texts, changed = _apply(whitespace, texts.fill_null(""))  # for most rows this is all
+    changes[whitespace.name].append(changed)
     rows = texts.str.contains("|".join(step.trigger for step in others)).arg_true()
     for round_steps in (others, *[steps] * (MOST_ROUNDS - 1)):
         if rows.is_empty():
             break
         before = after = texts.gather(rows)
         for step in round_steps:
-            after = _apply(step, after)
+            after, changed = _apply(step, after)
+            changes[step.name].append(rows.gather(changed))
         texts = texts.scatter(rows, after)
         rows = rows.filter(after != before)
     return texts
 
 
-def _apply(step: Step, texts: pl.Series) -> pl.Series:
+def _apply(step: Step, texts: pl.Series) -> tuple[pl.Series, pl.Series]:
     rows = texts.str.contains(step.trigger).arg_true()
-    return texts.clone().scatter(
-        rows, pl.Series(list(map(step.rewrite, texts.gather(rows).to_list())), dtype=pl.String)
-    )
+    before = texts.gather(rows)
+    after = pl.Series(list(map(step.rewrite, before.to_list())), dtype=pl.String)
+    return texts.clone().scatter(rows, after), rows.filter(after != before)
 
 
 def match_keys(normalised: pl.Series, language: Language, settings: Settings) -> pl.Series:
     """`letter_keys` that are blind to the script too."""
-    if language == "zh" and settings["script"] == "traditional":
-        normalised = normalise_column(normalised, language, {"script": "simplified"})
-    return letter_keys(normalised)
+    return letter_keys(_one_script(normalised, language, settings))
 
 
 def letter_keys(normalised: pl.Series) -> pl.Series:
@@ -53,7 +61,25 @@ def letter_keys(normalised: pl.Series) -> pl.Series:
 
     Held-out sets are chosen by it, so it must never change: XXH3 is specified, and Polars' own hash is not.
     """
-    rows = beyond_ascii(normalised).arg_true()
-    texts = normalised.clone().scatter(rows, normalised.gather(rows).str.replace_all(OTHER_MARKS, ""))
-    lines = joined(texts).translate(LOWER_CASE, ASCII_MARKS).split(b"\n")
-    return pl.Series(np.fromiter(map(xxh3_64_intdigest, lines), np.uint64, len(normalised)))
+    return pl.Series(np.fromiter(map(xxh3_64_intdigest, _letters(normalised).split(b"\n")), np.uint64, len(normalised)))
+
+
+def loose_letters(normalised: pl.Series, language: Language, settings: Settings) -> pl.Series:
+    """Each text's letters and digits, blind also to script, accents, ligatures and a list's number."""
+    texts = _one_script(normalised, language, settings).str.replace(LIST_NUMBER, "${rest}")
+    if language == "en":
+        rows = beyond_ascii(texts).arg_true()
+        texts = texts.scatter(rows, texts.gather(rows).str.normalize("NFKD"))  # an accent becomes a mark of its own
+    return pl.Series(normalised.name, [_letters(texts)]).cast(pl.String).str.split("\n").explode()[:-1]
+
+
+def _letters(texts: pl.Series) -> bytes:
+    rows = beyond_ascii(texts).arg_true()
+    texts = texts.clone().scatter(rows, texts.gather(rows).str.replace_all(OTHER_MARKS, ""))
+    return joined(texts).translate(LOWER_CASE, ASCII_MARKS)
+
+
+def _one_script(normalised: pl.Series, language: Language, settings: Settings) -> pl.Series:
+    if language == "zh" and settings["script"] == "traditional":
+        return normalise_column(normalised, language, {"script": "simplified"})
+    return normalised

@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any
 
 from hanying.pipeline.text.languages import Language
-from hanying.pipeline.text.normalise import characters, punctuation, script
+from hanying.pipeline.text.normalise import characters, punctuation, residue, script
 from hanying.pipeline.text.normalise.step import Step
 
 Settings = dict[str, Any]  # a resolved NormaliseConfig, as the bundle records it
@@ -37,14 +37,16 @@ def steps_for(language: Language, settings: Settings) -> list[Step]:
     chinese = language == "zh"
     optional = {
         "entities": [characters.ENTITIES],
+        "residue": [residue.CODES] if chinese else [residue.CODES, residue.TOKENISED],
         "widths": [characters.WIDTHS],
-        "punctuation": [punctuation.CHINESE_MARKS if chinese else punctuation.ENGLISH_MARKS],
         "join_segmented": [punctuation.JOIN_SEGMENTED] if chinese else [],
+        "punctuation": [punctuation.CHINESE_MARKS if chinese else punctuation.ENGLISH_MARKS],
+        "apostrophes": [] if chinese else [punctuation.APOSTROPHES],
     }
     steps = [characters.WHITESPACE, *(step for name in optional if settings.get(name) for step in optional[name])]
     if chinese and settings.get("script", "keep") != "keep":
         steps.append(script.conversion_to(settings["script"]))
-    return steps
+    return [*steps, residue.PIECES]
 
 
 @cache

@@ -95,6 +95,58 @@ def test_a_match_on_either_side_is_a_leak(tmp_path):
     assert cleaned.figures["by_rule"] == {"leak": 4}
 
 
+def test_a_sentence_leaks_inside_a_longer_line_and_in_other_spellings_but_a_common_phrase_does_not(tmp_path):
+    test = [
+        ("我们明天上午在火车站见面。", "We meet at the station tomorrow morning."),
+        ("他在咖啡馆。", "He is at the café."),
+        *TEST,
+    ]
+    leaks = [
+        ("好的。我们明天上午在火车站见面。别迟到。", "Fine, see you there. Do not be late."),
+        ("那就这么定了，明早车站见。", "So we meet at the station tomorrow morning, then."),
+        ("别找了，他在咖啡馆。", "Stop looking, he is at the café."),
+        ("他去喝咖啡了。", "He is at the cafe."),
+        ("1. 你好。", "1. Hi there."),
+    ]
+    good = [("你好，世界。", "Hello, world."), ("他在咖啡馆工作。", "He works in a coffee shop.")]
+    cleaned = clean_pairs(tmp_path, leaks + good, VALID, test)
+    assert (cleaned.pairs("train"), cleaned.figures["by_rule"]) == (good, {"leak": 5})
+    careless = clean_pairs(tmp_path, leaks[:1] + good, VALID, test, leaks="equal")
+    assert seen_in_training(pl.DataFrame(test, ["zh", "en"], orient="row"), [careless.artifact]).to_list() == [
+        True,
+        False,
+        False,
+    ]
+
+
+def test_one_file_as_both_sets_gets_a_warning(tmp_path):
+    assert "in the validation set too" in clean_pairs(tmp_path, toy_pairs(60), TEST, TEST).report["warnings"][0]
+
+
+def test_swapped_rows_are_swapped_back_and_every_change_is_counted_by_source_and_step(tmp_path):
+    pairs = toy_pairs(60)
+    sources = {
+        "a": pairs[:20] + [(en, zh) for zh, en in pairs[20:40]],
+        "b": [*pairs[40:], ("你好嗎?", "How  are you?")],
+    }
+    cleaned = clean_pairs(tmp_path, sources, VALID, TEST)
+    assert cleaned.pairs("train") == [*pairs, ("你好吗？", "How are you?")]
+    a, b, *_ = cleaned.report["by_source"]
+    assert (a["changed"], a["by_step"]) == (20, {"swapped": 20})
+    assert (b["changed"], b["by_step"]) == (1, {"whitespace": 1, "punctuation": 1, "script": 1})
+    [shown] = cleaned.report["changes"]["script"]
+    assert (shown["source"], shown["line"], shown["zh"], shown["zh_after"]) == ("b", 21, "你好嗎?", "你好吗？")
+
+
+def test_a_space_is_a_pause_in_subtitles_and_parts_words_in_a_segmented_file(tmp_path):
+    segmented = [(f"{zh[:2]} {zh[2:5]} {zh[5:8]} {zh[8:]}".strip(), en) for zh, en in toy_pairs(30)]
+    sources = {
+        "words": [*segmented, ("我 喜欢", "I like it")],
+        "film": [*toy_pairs(60)[30:], ("别 走吧", "Don't, let's go")],
+    }
+    assert {"我喜欢", "别 走吧"} <= set(clean_pairs(tmp_path, sources, VALID, TEST).table("train")["zh"])
+
+
 def test_supplied_sets_are_never_filtered_or_rewritten(tmp_path):
     odd = [(" 我 愛你?", "I &amp; you"), (" 我 愛你?", "I &amp; you"), ("<b>x</b>", "<b>x</b>"), (None, "Alone")]
     further = pl.DataFrame({"zh": ["甲"], "en": ["A"], "en.2": ["First"]})
@@ -169,7 +221,7 @@ def test_losing_most_of_a_source_names_the_rule_with_examples(tmp_path, caplog):
 
 def test_losing_everything_is_an_error_that_names_the_rule(tmp_path):
     with pytest.raises(HanyingError, match=r"(?s)wrong_script: 60.*line 1.*Nothing is left"):
-        clean_pairs(tmp_path, [(en, zh) for zh, en in toy_pairs(60)])
+        clean_pairs(tmp_path, [(en, en[::-1]) for _, en in toy_pairs(60)])
     with pytest.raises(HanyingError, match=r"(?s)leak: 60.*not part of the corpus.*Nothing is left"):
         clean_pairs(tmp_path, toy_pairs(60), test=toy_pairs(60))
 

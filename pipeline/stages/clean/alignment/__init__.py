@@ -1,0 +1,1 @@
+"""Finding pairs whose sides do not translate each other, from the corpus alone."""
