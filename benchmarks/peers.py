@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import sys
 from pathlib import Path
 
 WORK = Path(__file__).resolve().parent / "work"
@@ -10,7 +9,8 @@ REQUIREMENTS = {
     "eole": ["torch==2.13.0", "eole==0.6.4", "aiohttp", "ctranslate2==4.9.5"],
     "opusfilter": ["opusfilter[eflomal,jieba]==3.3.1"],
 }
-INTERPRETERS = {"eole": os.environ.get("EOLE_PYTHON", "python3.12")}  # its tokeniser has no newer wheel
+# Eole's tokeniser has no newer wheel, and OpusFilter's jobs fail on 3.14.
+PYTHON = os.environ.get("PEER_PYTHON", "python3.12")
 
 # Peers inherit these: no hub, no telemetry.
 os.environ.update(HF_HUB_OFFLINE="1", HF_HUB_DISABLE_TELEMETRY="1", DO_NOT_TRACK="1")
@@ -21,7 +21,7 @@ def peer_environment(name: str) -> Path:
     folder = WORK / "peers" / name
     programs = folder / ("Scripts" if os.name == "nt" else "bin")
     if not (folder / "installed").exists():
-        subprocess.run([INTERPRETERS.get(name, sys.executable), "-m", "venv", "--clear", folder], check=True)
+        subprocess.run([PYTHON, "-m", "venv", "--clear", folder], check=True)
         subprocess.run([programs / "python", "-m", "pip", "install", "--quiet", *REQUIREMENTS[name]], check=True)
         (folder / "installed").touch()
     return programs

@@ -6,6 +6,7 @@ estimated for each source, and a pair is misaligned when its own Chinese is the 
 """
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -124,12 +125,8 @@ def _regression(good: np.ndarray, bad: np.ndarray, weights: np.ndarray) -> np.nd
     """Logistic, by Newton's method, with both classes weighing the same."""
     rows = np.concatenate([good, bad]).astype(np.float64)
     labels = np.arange(len(rows)) < len(good)
-    mass, signs = np.where(labels, len(bad) / len(good), 1), np.where(labels, -1, 1)
-
-    def loss(weights: np.ndarray) -> float:
-        errors: np.ndarray = np.logaddexp(0, signs * (rows @ weights))
-        return float(mass @ errors + weights @ weights / 2)
-
+    mass = np.where(labels, len(bad) / len(good), 1)
+    loss = partial(_loss, rows, labels, mass)
     for _ in range(NEWTON_STEPS):
         chance = (1 + np.tanh(rows @ weights / 2)) / 2
         slope = (mass * (chance - labels)) @ rows + weights
@@ -138,6 +135,12 @@ def _regression(good: np.ndarray, bad: np.ndarray, weights: np.ndarray) -> np.nd
         # A whole step overshoots where the classes are nearly apart.
         weights = next((weights - step / 2**n for n in range(20) if loss(weights - step / 2**n) < before), weights)
     return weights.round(4).astype(np.float32)  # drops the last bits, in which machines differ
+
+
+def _loss(rows: np.ndarray, labels: np.ndarray, mass: np.ndarray, weights: np.ndarray) -> float:
+    scores: np.ndarray = rows @ weights
+    errors: np.ndarray = np.logaddexp(0, np.where(labels, -scores, scores))
+    return float(mass @ errors) + float(weights @ weights) / 2
 
 
 def _mismatched_share(own: np.ndarray, near: np.ndarray, distant: np.ndarray) -> float:

@@ -45,7 +45,8 @@ class Side(NamedTuple):
 
         def terms(starts: np.ndarray, values: np.ndarray) -> Terms:
             rows = np.repeat(np.arange(len(size)), np.diff(starts.searchsorted(ends), prepend=0))
-            return Terms((values * _ODD >> np.uint64(64 - HASH_BITS)).view(np.int64), rows)
+            mixed: np.ndarray = values * _ODD
+            return Terms((mixed >> 64 - HASH_BITS).view(np.int64), rows)
 
         edges = np.flatnonzero(np.diff(kinds == WORD, prepend=False))
         starts, marks = edges[::2], np.flatnonzero(kinds == MARK)
@@ -55,6 +56,12 @@ class Side(NamedTuple):
         if texts.name == "zh":
             wide = np.flatnonzero(kinds == WIDE)
             values = from_each_byte[wide]
-            twos = ((values & 0xFF) - 0xE4 < 6) & ((values >> 24 & 0xFF) - 0xE4 < 6)  # U+4000 to U+9FFF
+            twos = _is_han(values) & _is_han(values >> 24)
             found += [terms(wide, values & _FIRST_BYTES[3]), terms(wide[twos], values[twos] & _FIRST_BYTES[6])]
         return cls(found, words.only(~is_number), words.only(is_number), size)
+
+
+def _is_han(values: np.ndarray) -> np.ndarray:
+    """U+4000 to U+9FFF, by the first byte."""
+    first: np.ndarray = values & 0xFF
+    return (first >= 0xE4) & (first <= 0xE9)
