@@ -47,7 +47,8 @@ MARK_OR_WWW = re.compile(f"{MARK.pattern}|www\\.")
 LEADING, MOST_LEADING = string.ascii_letters + string.digits + "_.:+-~$!", 64
 SPAN = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in KINDS.items()))
 IN_BACKTICKS = re.compile("`(?:`[^`]{1,300}`|[^`]{1,300})`")
-IN_BRACKETS = re.compile(r"[(\[<][^)\]>]{0,600}")
+IN_BRACKETS = re.compile(r"""[(\[<](?:(?<=<)[^>]{0,400}|[^()\[\]"']{0,100}+["'][^()\[\]]{0,100})""")
+ADDRESS = re.compile(KINDS["url"])
 STAND_IN = "\U0010fffd"  # a private character, which no step of normalising touches
 
 
@@ -64,7 +65,8 @@ def find_spans(text: str) -> Iterator[Span]:
         before = text[max(position, at - MOST_LEADING) : at]
         position = at + 1
         for start in range(at - len(before) + len(before.rstrip(LEADING)), position):
-            if (found := SPAN.match(text, start)) and not _is_prose(found):
+            inside_a_word = 0 < start < at and text[start].isalnum() and text[start - 1] in string.ascii_letters
+            if not inside_a_word and (found := SPAN.match(text, start)) and not _is_prose(found):
                 yield Span(str(found.lastgroup), start, position := found.end())
                 break
 
@@ -77,9 +79,11 @@ def _is_prose(found: re.Match[str]) -> bool:
 
 def enclosed(text: str) -> str:
     """A quick superset of the spans that can hold spaces or Chinese. Work that finds none there need not find spans."""
-    if "{" in text or "//" in text or "www." in text:
-        return text
-    return "".join(IN_BACKTICKS.findall(text) + IN_BRACKETS.findall(text))
+    parts = IN_BACKTICKS.findall(text) + IN_BRACKETS.findall(text)
+    parts += ADDRESS.findall(text) if "//" in text or "www." in text else ()
+    parts += [text[text.find("{") : text.rfind("}")]] if "{" in text else ()
+    parts += [text[text.find("[") : text.rfind(")")]] if "](" in text else ()
+    return "".join(parts)
 
 
 def prose_of(text: str) -> str:

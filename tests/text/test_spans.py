@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hanying.pipeline.text.spans import KINDS, find_spans, rewrite_prose
+from hanying.pipeline.text.spans import KINDS, enclosed, find_spans, rewrite_prose
 
 SPANS = {
     "placeholder": [
@@ -53,3 +53,9 @@ def test_no_rewriting_reaches_a_span(parts):
     assert rewrite_prose(text, str) == text
     shouted = rewrite_prose(text, str.upper)
     assert all(shouted[start:end] == text[start:end] for _, start, end in find_spans(text))
+
+
+@given(st.lists(st.sampled_from([*"`<>()[]{}\"' a好", "``", "](", "<b ", "http://a.b/"]), max_size=12).map("".join))
+def test_the_quick_look_covers_the_chinese_and_the_spaces_in_every_span(text):
+    inside = "".join(text[start:end] for _, start, end in find_spans(text))
+    assert all(character in enclosed(text) for character in "好 " if character in inside)

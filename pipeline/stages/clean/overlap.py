@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 from xxhash import xxh3_64_intdigest
 
+from hanying.pipeline.stages.clean.substrings import SHORTEST_BYTES, may_contain
 from hanying.pipeline.stages.clean.text import loose_letters, match_keys, normalise_column
 from hanying.pipeline.store import Artifact
 from hanying.pipeline.store.pair_files import read_shard, split_files
@@ -48,22 +49,29 @@ class HeldOut:
 
     def found_in(self, normalised: pl.DataFrame) -> pl.DataFrame:
         """Each `row` that has a `pair`: one side whole, or a long side inside it, or both sides inside it."""
-        zh, en = (self._sightings(normalised[language], language) for language in LANGUAGES)
+        lines = pl.DataFrame(
+            [loose_letters(normalised[side], side, self.settings) for side in LANGUAGES]
+        ).with_row_index("row")
+        lines = lines.filter(self._suspects(lines["zh"], "zh") | self._suspects(lines["en"], "en"))
+        zh, en = (self._sightings(lines.select("row", line=language), language) for language in LANGUAGES)
         both = zh.join(en, on=["row", "pair"], how="semi")
         return pl.concat([zh.filter("enough"), en.filter("enough"), both]).select("row", "pair")
 
-    def _sightings(self, texts: pl.Series, language: Language) -> pl.DataFrame:
-        lines = pl.DataFrame({"line": loose_letters(texts, language, self.settings)}).with_row_index("row")
+    def _suspects(self, lines: pl.Series, language: Language) -> pl.Series:
+        texts, (shortest, telling) = self.texts[language]["text"], LETTERS[language]
+        is_long = (texts.str.len_chars() >= telling) & (texts.str.len_bytes() >= SHORTEST_BYTES)
+        suspects = lines.is_in(texts.implode()) | may_contain(lines, texts.filter(is_long))
+        short = texts.filter((texts.str.len_chars() >= shortest) & ~is_long).to_list()
+        # Two short sides count only together, so it is enough to look for one.
+        return suspects | lines.str.contains_any(short) if short and language == "zh" else suspects
+
+    def _sightings(self, lines: pl.DataFrame, language: Language) -> pl.DataFrame:
         sought, (shortest, telling) = self.texts[language], LETTERS[language]
         whole = lines.join(sought, left_on="line", right_on="text").select("row", "pair", enough=True)
         long = sought["text"].filter(sought["text"].str.len_chars() >= shortest).unique().implode()
         inside = lines.select("row", text=pl.col("line").str.extract_many(long, overlapping=True)).explode("text")
-        return pl.concat(
-            [
-                whole,
-                inside.join(sought, on="text").select("row", "pair", enough=pl.col("text").str.len_chars() >= telling),
-            ]
-        )
+        inside = inside.join(sought, on="text").select("row", "pair", enough=pl.col("text").str.len_chars() >= telling)
+        return pl.concat([whole, inside])
 
 
 def training_shards(corpora: Iterable[Artifact]) -> Iterator[tuple[Settings, pl.DataFrame]]:

@@ -57,7 +57,7 @@ def untranslated(pairs: pl.DataFrame, config: CleanConfig) -> Verdict:
         return letter_keys(own.struct["zh"]) == letter_keys(own.struct["en"])
 
     suspect = beyond_ascii(pairs["en"]) | ~pairs["zh"].str.contains(f"[{HAN}]")
-    sentence = (EN.str.len_bytes() < ZH.str.len_bytes()) & EN.str.contains("^[^ ]+ [^ ]+ .*[.?!]$")
+    sentence = (EN.str.len_bytes() < ZH.str.len_bytes()) & EN.str.contains("[.?!]$") & EN.str.contains(" [^ ]+ ")
     repeated = pairs.select(sentence & ZH.str.contains(pl.when(sentence).then(EN), literal=True)).to_series()
     filler = pairs.select(EN.str.contains(FILLER) & ~ZH.str.contains(MEANS_FILLER)).to_series()
     return _among(pairs.select(ZH, EN).to_struct(), suspect, same_letters) | repeated | filler

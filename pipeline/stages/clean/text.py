@@ -32,16 +32,16 @@ def normalise_column(
     texts, changed = _apply(whitespace, texts.fill_null(""))  # for most rows this is all
     changes[whitespace.name].append(changed)
     rows = texts.str.contains("|".join(step.trigger for step in others)).arg_true()
-    for round_steps in (others, *[steps] * (MOST_ROUNDS - 1)):
-        if rows.is_empty():
-            break
-        before = after = texts.gather(rows)
-        for step in round_steps:
-            after, changed = _apply(step, after)
-            changes[step.name].append(rows.gather(changed))
-        texts = texts.scatter(rows, after)
-        rows = rows.filter(after != before)
-    return texts
+    some, stale = texts.gather(rows), np.ones((len(steps), len(rows)), bool)  # whether a step has yet to see a text
+    stale[0] = False
+    for _ in range(MOST_ROUNDS):
+        for number, step in enumerate(steps):
+            if len(waiting := pl.Series(np.flatnonzero(stale[number]))):
+                after, changed = _apply(step, some.gather(waiting))
+                some, changed = some.scatter(waiting, after), waiting.gather(changed)
+                stale[number], stale[:, changed.to_numpy()] = False, True
+                changes[step.name].append(rows.gather(changed))
+    return texts.scatter(rows, some)
 
 
 def _apply(step: Step, texts: pl.Series) -> tuple[pl.Series, pl.Series]:

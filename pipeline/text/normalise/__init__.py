@@ -45,7 +45,7 @@ def steps_for(language: Language, settings: Settings) -> list[Step]:
     }
     steps = [characters.WHITESPACE, *(step for name in optional if settings.get(name) for step in optional[name])]
     if chinese and settings.get("script", "keep") != "keep":
-        steps.append(script.conversion_to(settings["script"]))
+        steps.insert(1, script.conversion_to(settings["script"]))  # early, since it changes the most texts
     return [*steps, residue.PIECES]
 
 

@@ -13,10 +13,10 @@ GAP = re.compile(
     f" (?:(?<=[{WIDE_MARKS}] )|(?=[{WIDE_MARKS}])|(?<=[{HAN}] )(?=[{SHARED_MARKS}])"
     f"|(?<=[{SHARED_MARKS}] )(?=[{HAN}])|(?<=[—…] )(?=[—…]))"
 )
-BETWEEN_WORDS = re.compile(f"(?<=[{HAN}]) (?=[{HAN}])")
+BETWEEN_WORDS = re.compile(f" (?<=[{HAN}] )(?=[{HAN}])")
 # Subtitles write a pause as a space. A segmenter also parts marks from words, and leaves only short words.
 PARTED_MARK = re.compile(f" [，。！？、；](?: |$)|[{HAN}] [,.!?](?: |$)")
-PARTED_ASCII = re.compile(f"(?<=[{HAN}{CLOSERS}]) ([,.!?;:])(?= |$)")
+PARTED_ASCII = re.compile(f" (?<=[{HAN}{CLOSERS}] )([,.!?;:])(?= |$)")
 LONGEST_WORD, USUAL_WORD, FEWEST_WORDS = 4, 2.2, 4
 WORD = re.compile(f"[{HAN}]+")
 
@@ -36,7 +36,7 @@ def join_words(text: str) -> str:
 
 JOIN_SEGMENTED = Step(
     "join_segmented",
-    f"[{WIDE_MARKS}] | [{WIDE_MARKS}]|[{HAN}] [{HAN}{SHARED_MARKS}]|[{SHARED_MARKS}] [{HAN}]|[—…] [—…]",
+    f"[{WIDE_MARKS}] [^`:]|[^`] [{WIDE_MARKS}]|[{HAN}] [{HAN}{SHARED_MARKS}]|[{SHARED_MARKS}] [{HAN}]|[—…] [—…]",
     lambda text: join_words(text) if is_segmented(text) else GAP.sub("", text),
 )
 

@@ -11,7 +11,7 @@ SUBTITLE_CODE = re.compile(
 )
 SUBTITLE_BREAK = re.compile(rf"(?<![\\{{\"'])\\N(?![{{\"'])|(?<=[{HAN}，。！？])\\h")
 JOINT = re.compile(r"(?<=\S)@@(?: |$)| @(?=[-,.]@ )|(?<= @[-,.])@ ")
-IS_TOKENISED = re.compile(r"[A-Za-z0-9\"')] [.?!](?: \")?$|[A-Za-z] (?:n't|'(?:s|t|d|m|re|ve|ll))(?: |$)").search
+IS_TOKENISED = re.compile(r" (?<=[A-Za-z0-9\"')] )(?:[.?!](?: \")?$|(?:n't|'(?:s|t|d|m|re|ve|ll))(?: |$))").search
 LOOSE = re.compile(r" (?=(?:[.,?!;:%)]+|n't|'(?:s|t|d|m|re|ve|ll))\"?(?: |$))|(?<= [($]) |(?<=^[($]) ")
 QUOTATION = re.compile(r'(?<!\S)" ([^"]{1,500}) "(?![^ .,?!])')
 

@@ -25,7 +25,6 @@ IN_TRADITIONAL_ONLY = (
     "|[看听跟接拿坐站躺睡活笑哭等穿带戴住留想朝向沿顺随趁急忙背抱握盯望试]著(?:[^名作称述书者]|$)|著[急火凉迷手陆]"
 )
 OWN_WORDS, MAY_STAY = re.compile(IN_TRADITIONAL_ONLY), re.compile(f"[{SHARED}著]")
-RARE = re.compile(f"[{BEYOND_FONTS}-\U0010ffff]")
 
 
 @cache
@@ -64,7 +63,8 @@ def _simplify(text: str) -> str:
         # Simplified text with some traditional words in it. Its names must stay, as 王乾 does.
         source, kept = OWN_WORDS.sub(lambda word: _converter("t2s").convert(word[0]).replace("著", "着"), text), SHARED
     simplified = _converter("t2s").convert(source)
-    if (kept or RARE.search(simplified)) and len(source) == len(simplified):
+    has_rare = len(simplified.encode("utf-16-le")) > 2 * len(simplified)
+    if (kept or has_rare) and len(source) == len(simplified):
         pairs = zip(source, simplified, strict=True)
         simplified = "".join(old if old in kept or new >= BEYOND_FONTS else new for old, new in pairs)
     if "著" in simplified and re.search(only_in("traditional"), text):

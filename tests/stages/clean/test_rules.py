@@ -1,8 +1,11 @@
 import polars as pl
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from hanying.pipeline.config.clean import OptionalRule
 from hanying.pipeline.stages.clean.rules import REASONS
+from hanying.pipeline.stages.clean.substrings import may_contain
 from hanying.pipeline.stages.clean.utf8 import count_letters, count_words
 from support.cleaning import clean_pairs
 
@@ -138,3 +141,12 @@ def test_counting_by_bytes_agrees_with_counting_characters():
     assert unknown.to_list() == [0, 1, 1, 0, 4, 0, 0]
     assert count_words(texts).to_list() == [1, 3, 2, 1, 2, 1, 1]
     assert count_words(texts[:0]).to_list() == []
+
+
+@given(
+    st.lists(st.text("ab好", min_size=30, max_size=50), max_size=4), st.lists(st.text("ab好", max_size=40), max_size=8)
+)
+def test_the_sieve_for_long_strings_misses_none(wanted, around):
+    lines = [f"{one}{text}{one}" for text in wanted for one in ["", *around]]
+    found = may_contain(pl.Series([*lines, "c" * 99], dtype=pl.String), pl.Series(wanted, dtype=pl.String))
+    assert found.to_list() == [True] * len(lines) + [False]

@@ -22,10 +22,9 @@ class Evidence(NamedTuple):
 def evidence(lexicons: tuple[Lexicon, Lexicon], chinese: Side, english: Side, folds: np.ndarray) -> Evidence:
     count, known, weights, strays = len(folds), np.zeros(len(folds)), np.zeros(len(folds)), []
     ids = [
-        [Terms(lexicon.ids[one.hashes].astype(np.int64), one.rows) for one in side.terms]
+        [Terms(lexicon.ids.take(one.hashes).astype(np.int64), one.rows) for one in side.terms]
         for lexicon, side in zip(lexicons, (chinese, english), strict=True)
     ]
-    ids = [[one.only(one.hashes > 0) for one in side] for side in ids]
     columns = []
     for own, other in ((0, 1), (1, 0)):
         weight, found, expected = _translated(lexicons[own], ids[own], ids[other], lexicons[other].terms, folds)
@@ -66,21 +65,23 @@ def _translated(
     """For each pair: the weight of the translations found, their terms' reliability, and that of all its terms."""
     totals = np.zeros((3, len(folds)))
     present = np.zeros(other_terms * ROWS_AT_ONCE, bool)
+    places = lexicon.candidates.astype(np.int32) * ROWS_AT_ONCE
     for start in range(0, len(folds), ROWS_AT_ONCE):
         terms, rows = _between(own, start)
         other_ids, other_rows = _between(other, start)
         present[cells := other_ids * ROWS_AT_ONCE + other_rows] = True
-        columns = terms + (folds[start : start + ROWS_AT_ONCE] * lexicon.terms)[rows]
+        columns = terms + (folds[start : start + ROWS_AT_ONCE] * lexicon.terms).take(rows)
         best = np.zeros(len(terms), np.float32)
-        for candidates, weights in zip(lexicon.candidates, lexicon.weights, strict=True):
-            there = present.take(candidates.take(columns).astype(np.int64) * ROWS_AT_ONCE + rows)
-            np.maximum(best, weights.take(columns) * there, out=best)
+        for candidates, weights in zip(places, lexicon.weights, strict=True):
+            there = present.take(candidates.take(columns, mode="clip") + rows, mode="clip")  # clipping beats checking
+            np.maximum(best, weights.take(columns, mode="clip") * there, out=best)
         present[cells] = False
         reliability, part = lexicon.reliability.take(columns), totals[:, start : start + ROWS_AT_ONCE]
+        firsts = np.flatnonzero(np.diff(rows, prepend=-1))  # of each run of one row's terms
         for total, values in zip(
             part, (best * np.sqrt(reliability), reliability * (best > 0), reliability), strict=True
         ):
-            total[:] = np.bincount(rows, values, len(total))
+            total[:] = np.bincount(rows[firsts], np.add.reduceat(values, firsts), len(total))
     return totals
 
 
@@ -91,9 +92,9 @@ def _copied(own: Terms, other: Terms, count: int) -> np.ndarray:
     for start in range(0, count, ROWS_AT_ONCE):
         (hashes, rows), (other_hashes, other_rows) = _between([own], start), _between([other], start)
         if len(rows):
-            present[cells := other_hashes % COPY_BUCKETS * ROWS_AT_ONCE + other_rows] = True
+            present[cells := (other_hashes & COPY_BUCKETS - 1) * ROWS_AT_ONCE + other_rows] = True
             first = own.rows.searchsorted(start)
-            copied[first : first + len(rows)] = present[hashes % COPY_BUCKETS * ROWS_AT_ONCE + rows]
+            copied[first : first + len(rows)] = present[(hashes & COPY_BUCKETS - 1) * ROWS_AT_ONCE + rows]
             present[cells] = False
     return np.bincount(own.rows, copied, count)
 

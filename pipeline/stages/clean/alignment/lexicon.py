@@ -3,17 +3,21 @@
 There is one lexicon for each fold of the corpus, made from all the other folds, so no pair vouches for itself.
 """
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from hanying.pipeline.stages.clean.alignment.terms import HASH_BITS, Side
+from hanying.pipeline.system.hardware import usable_cores
 
 FOLDS = 5
 MOST_TERMS = 40_000
-CANDIDATES = (4, 6)  # for a Chinese term, and for an English one, which Chinese spreads over several
+CANDIDATES = (3, 5)  # for a Chinese term, and for an English one, which Chinese spreads over several
 LEAST_DICE = 0.02
 DOUBT = 1.0  # pairs that are imagined to speak against every translation, so that a rare coincidence says little
+
+Table = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 class Lexicon(NamedTuple):
@@ -38,8 +42,8 @@ def learn_lexicons(chinese: Side, english: Side, folds: np.ndarray) -> tuple[Lex
     rows, columns, total = (values[both.data >= 2] for values in (both.row, both.col, both.data))
     likely = _dice(total, zh_total[rows], en_total[columns], len(folds)) >= LEAST_DICE / 2
     rows, columns, total = rows[likely], columns[likely], total[likely]
-    tables: tuple[list, list] = ([], [])
-    for own in members:
+
+    def without(own: np.ndarray) -> list[Table]:
         within = zh[own].T.tocsr() @ en[own]
         within.sort_indices()
         together = total - (within[rows, columns] if len(rows) else 0)
@@ -48,11 +52,16 @@ def learn_lexicons(chinese: Side, english: Side, folds: np.ndarray) -> tuple[Lex
         dice = _dice(together, counts[0][rows], counts[1][columns], pairs)
         best = np.flatnonzero((dice >= LEAST_DICE) & (together >= 2))
         best = best[np.argsort(-dice[best], kind="stable")]
+        tables = []
         for side, (terms, others) in enumerate([(rows[best], columns[best]), (columns[best], rows[best])]):
             given = (together[best] - DOUBT / 2) / (counts[side][terms] + DOUBT)
-            tables[side].append(
+            tables.append(
                 _table(terms, others, given, counts[1 - side][others] / pairs, len(counts[side]), CANDIDATES[side])
             )
+        return tables
+
+    with ThreadPoolExecutor(min(FOLDS, usable_cores())) as pool:
+        tables = zip(*pool.map(without, members), strict=True)
     zh_lexicon, en_lexicon = (
         Lexicon(ids, *(np.concatenate(parts, axis=-1) for parts in zip(*table, strict=True)))
         for ids, table in zip((zh_ids, en_ids), tables, strict=True)
@@ -81,9 +90,7 @@ def _occurrences(side: Side) -> tuple[np.ndarray, Any]:
     return ids, matrix.astype(np.float32)
 
 
-def _table(
-    terms: np.ndarray, others: np.ndarray, given: np.ndarray, anyway: np.ndarray, size: int, most: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _table(terms: np.ndarray, others: np.ndarray, given: np.ndarray, anyway: np.ndarray, size: int, most: int) -> Table:
     """Each term's first `most` entries. The other term is in the share `given` of its pairs, and `anyway` of all."""
     order = np.argsort(terms.astype(np.uint16), kind="stable")
     ranks = np.arange(len(order)) - terms[order].searchsorted(terms[order])
