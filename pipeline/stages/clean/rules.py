@@ -83,7 +83,7 @@ def markup(pairs: pl.DataFrame, config: CleanConfig) -> Verdict:
         names = pl.element().str.extract("^<(/?[^ />]+)").str.to_lowercase()  # attributes may be translated
         return zh.list.eval(names).list.sort() != en.list.eval(names).list.sort()
 
-    tagged = pairs["zh"].str.contains(MARKUP) | pairs["en"].str.contains(MARKUP)
+    tagged = pairs["zh"].str.contains("<", literal=True) | pairs["en"].str.contains("<", literal=True)
     lone_aside = (ZH.str.contains(ONLY_AN_ASIDE) & EN.str.contains(r"^[^(\[]*[.?!]$")) | (
         EN.str.contains(ONLY_AN_ASIDE) & ZH.str.contains("^[^(（\\[【]*[。？！]$")
     )
