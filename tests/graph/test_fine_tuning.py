@@ -106,3 +106,15 @@ def test_a_setting_that_the_parent_decides_is_refused_unless_it_agrees(toy_store
     assert inherit("vocab.size=auto", "vocab.kind=sentencepiece", "model.dropout=0.3").model.dropout == 0.3
     with pytest.raises(HanyingError, match=f"{setting.partition('=')[0]} is "):
         inherit(setting)
+
+
+def test_a_sentence_that_the_parent_saw_inside_a_longer_line_is_not_held_out(tune, toy_store, tmp_path):
+    pairs = toy_pairs(1000)
+    longer = [(f"听说{zh}", f"They say: {en}") for zh, en in pairs[:500]]
+    trained, _ = splits(
+        run_in_process(
+            toy_store, write_corpus(tmp_path / "a.tsv", longer), "name=long", "train.max_steps=1", until="train"
+        )
+    )
+    _, held_out = splits(tune(pairs, "train.init_from=long", until="clean"))
+    assert held_out and not {(f"听说{zh}", f"They say: {en}") for zh, en in held_out} & trained

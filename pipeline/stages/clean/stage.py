@@ -15,7 +15,7 @@ from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.stages.clean import describe_counts
 from hanying.pipeline.stages.clean.alignment.filter import Verdicts, find_misaligned
 from hanying.pipeline.stages.clean.ancestors import Ancestors
-from hanying.pipeline.stages.clean.overlap import HeldOut
+from hanying.pipeline.stages.clean.overlap import HeldOut, seen_in_training
 from hanying.pipeline.stages.clean.report import Edits, Tally, build_report, explain_losses, heavy_losses
 from hanying.pipeline.stages.clean.script import choose_script, count_scripts_in_shard
 from hanying.pipeline.stages.clean.shards import (
@@ -38,6 +38,7 @@ from hanying.pipeline.store.artifact import Artifact, Figures
 from hanying.pipeline.store.pair_files import SOURCES, count_pairs, source_files
 from hanying.pipeline.system.executor import map_shards, worker_count
 from hanying.pipeline.system.files import read_json, write_json
+from hanying.pipeline.text.languages import LANGUAGES
 from hanying.pipeline.text.normalise import Settings
 
 log = logging.getLogger(__name__)
@@ -66,6 +67,7 @@ def clean(
     del ledger
     if config.leaks == "contained" and len(split.rows["train"]):
         split = _without_leaks(split, shards, supplied + ancestors.held_out(), settings, workers)
+        split = _without_learned(split, shards, ancestors)
     supplied += borrowed
 
     judged = [(shard, split.reasons.slice(shard.start, shard.size)) for shard in shards]
@@ -156,6 +158,19 @@ def _without_leaks(
     leaks = split.rows["train"].is_in(found.implode())
     reasons = split.reasons.scatter(split.rows["train"].filter(leaks), "leak")
     return Split(reasons, split.rows | {"train": split.rows["train"].filter(~leaks)})
+
+
+def _without_learned(split: Split, shards: list[Shard], ancestors: Ancestors) -> Split:
+    """Likewise for a held-out sentence that an ancestor saw inside a longer line."""
+    reasons, rows = split.reasons, dict(split.rows)
+    for name in (name for name in SET_NAMES if ancestors.corpora and len(rows.get(name, ()))):
+        pairs = pl.concat(shard.normalised_pairs()[own] for shard, own in _by_shard(rows[name], shards)).select(
+            LANGUAGES
+        )
+        seen, ordered = seen_in_training(pairs, ancestors.corpora), rows[name].sort()
+        if not seen.all():  # then its overlap is reported instead
+            reasons, rows[name] = reasons.scatter(ordered.filter(seen), "leak"), ordered.filter(~seen)
+    return Split(reasons, rows)
 
 
 def _by_shard(rows: pl.Series, shards: list[Shard]) -> list[tuple[Shard, pl.Series]]:

@@ -47,7 +47,7 @@ def normalise_column(
 def _apply(step: Step, texts: pl.Series) -> tuple[pl.Series, pl.Series]:
     rows = texts.str.contains(step.trigger).arg_true()
     before = texts.gather(rows)
-    after = pl.Series(list(map(step.rewrite, before.to_list())), dtype=pl.String)
+    after = pl.Series(step.rewrite_all(before.to_list()), dtype=pl.String)
     return texts.clone().scatter(rows, after), rows.filter(after != before)
 
 

@@ -25,6 +25,7 @@ IN_TRADITIONAL_ONLY = (
     "|[看听跟接拿坐站躺睡活笑哭等穿带戴住留想朝向沿顺随趁急忙背抱握盯望试]著(?:[^名作称述书者]|$)|著[急火凉迷手陆]"
 )
 OWN_WORDS, MAY_STAY = re.compile(IN_TRADITIONAL_ONLY), re.compile(f"[{SHARED}著]")
+NEEDS_CARE = re.compile(f"[{SHARED}著甚{BEYOND_FONTS}-\U0010ffff]").search
 
 
 @cache
@@ -35,7 +36,15 @@ def conversion_to(script: Script) -> Step:
     def rewrite(text: str) -> str:
         return convert(text) if enclosed(text).isascii() else rewrite_prose(text, convert)
 
-    return Step("script", trigger, rewrite, sees_spans=True)
+    def rewrite_all(texts: list[str]) -> list[str]:
+        """One call converts them all, and stands for each text that needs no more care."""
+        converted = _converter("t2s").convert("\n".join(texts)).split("\n")
+        return [
+            new if not NEEDS_CARE(old + new) and enclosed(old).isascii() else rewrite(old)
+            for old, new in zip(texts, converted, strict=False)
+        ]
+
+    return Step("script", trigger, rewrite, sees_spans=True, in_bulk=rewrite_all if script == "simplified" else None)
 
 
 @cache

@@ -13,6 +13,10 @@ class Step:
     trigger: str
     change: Callable[[str], str]
     sees_spans: bool = False  # if not, they are hidden from it
+    in_bulk: Callable[[list[str]], list[str]] | None = None  # the same as `rewrite` on each, sooner
+
+    def rewrite_all(self, texts: list[str]) -> list[str]:
+        return self.in_bulk(texts) if self.in_bulk else list(map(self.rewrite, texts))
 
     def rewrite(self, text: str) -> str:
         return self.change(text) if self.sees_spans else rewrite_prose(text, self.change)

@@ -5,6 +5,7 @@ belong to its own Chinese, to the one after, to the one before, or to none of th
 estimated for each source, and a pair is misaligned when its own Chinese is the less likely account.
 """
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -17,6 +18,7 @@ from hanying.pipeline.stages.clean.alignment.evidence import Evidence, evidence
 from hanying.pipeline.stages.clean.alignment.lexicon import FOLDS, Lexicon, learn_lexicons
 from hanying.pipeline.stages.clean.alignment.semantic import sentence_vectors
 from hanying.pipeline.stages.clean.alignment.terms import Side
+from hanying.pipeline.system.hardware import usable_cores
 
 ROUNDS, NEWTON_STEPS = 3, 6
 MOST_PAIRS_FITTED = 10_000
@@ -30,14 +32,19 @@ class Pairs:
     """Consecutive pairs, whose English can also be put beside other Chinese."""
 
     def __init__(self, pairs: pl.DataFrame, encoder: str | Path | None) -> None:
-        self.rows, self.chinese, self.english = np.arange(len(pairs)), pairs["zh"], Side.of(pairs["en"])
         self.folds = (pairs["zh_key"] // 2 % FOLDS).to_numpy().astype(np.int64)  # the lowest bit is the hold-out's
+        self.rows = np.argsort(self.folds, kind="stable")  # one fold at a time, so that its lexicon stays in the cache
+        self.chinese, self.english = pairs["zh"], Side.of(pairs["en"].gather(self.rows))
         self.vectors = [sentence_vectors(encoder, pairs[side]) for side in ("zh", "en")] if encoder else None
 
     def evidence(self, lexicons: tuple[Lexicon, Lexicon], shift: np.ndarray | int = 0) -> Evidence:
         """With the Chinese from `shift` rows on."""
-        rows = (self.rows + shift) % len(self.rows)
-        found = evidence(lexicons, Side.of(self.chinese.gather(rows)), self.english, self.folds[rows])
+        rows = (np.arange(len(self.rows)) + shift) % len(self.rows)
+        found = evidence(
+            lexicons, Side.of(self.chinese.gather(rows[self.rows])), self.english, self.folds[rows[self.rows]]
+        )
+        back = np.argsort(self.rows)
+        found = Evidence(*(column[back] for column in found))
         if self.vectors is None:
             return found
         closeness = 10 * (self.vectors[0][rows] * self.vectors[1]).sum(axis=1)
@@ -80,18 +87,19 @@ class Lesson:
 def learn(sample: pl.DataFrame, groups: np.ndarray, group_count: int, config: CleanConfig) -> Lesson:
     encoder = config.semantic.model if config.semantic.enabled else None
     pairs = Pairs(sample, encoder)
-    lexicons = learn_lexicons(Side.of(pairs.chinese), pairs.english, pairs.folds)
+    lexicons = learn_lexicons(Side.of(pairs.chinese.gather(pairs.rows)), pairs.english, pairs.folds[pairs.rows])
     far = np.zeros(len(groups), np.int64)  # to any other pair of the same group
     for members in (np.flatnonzero(groups == group) for group in range(group_count)):
         order = np.random.default_rng(0).permutation(members)
         far[order] = np.roll(order, 1) - order
-    found = [pairs.evidence(lexicons, shift) for shift in (0, 1, -1, pairs.nearby(), far)]
+    with ThreadPoolExecutor(usable_cores()) as pool:
+        found = list(pool.map(partial(pairs.evidence, lexicons), (0, 1, -1, pairs.nearby(), far)))
     (own, after, before, near, distant), informed = (one.rows for one in found), found[0].known >= LEAST_KNOWN
     # The other rules have taken the plainest mismatches from the corpus, so they must go from the copies too.
     near_left, distant_left = (_passes_other_rules(one, config) for one in found[3:])
 
     fitted = np.arange(0, len(groups), 1 + len(groups) // MOST_PAIRS_FITTED)
-    mismatched = np.concatenate([near[fitted[near_left[fitted]][::2]], distant[fitted[distant_left[fitted]][::2]]])
+    mismatched = np.concatenate([_half(near, near_left, fitted), _half(distant, distant_left, fitted)])
     # To begin with, only the better half is trusted. Mismatches among the examples would teach that those are good.
     weights, trusted = np.zeros(own.shape[1]), found[0].translated >= np.median(found[0].translated[fitted])
     shares = np.tile([1 - 3 * RAREST, RAREST, RAREST, RAREST], (group_count, 1))
@@ -115,6 +123,11 @@ def _passes_other_rules(found: Evidence, config: CleanConfig) -> np.ndarray:
     uneven = (found.length_ratio > config.max_length_ratio) & ("length_ratio" not in config.skip)
     passes = ~uneven & ~(found.numbers_clash & ("numbers" not in config.skip))
     return passes if passes.sum() >= FEWEST_TO_ESTIMATE else np.ones_like(passes)
+
+
+def _half(found: np.ndarray, left: np.ndarray, among: np.ndarray) -> np.ndarray:
+    rows: np.ndarray = among[left[among]]
+    return found[rows[::2]]
 
 
 def _weighed(found: np.ndarray, weights: np.ndarray) -> np.ndarray:
