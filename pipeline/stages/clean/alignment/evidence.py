@@ -8,7 +8,7 @@ from hanying.pipeline.stages.clean.alignment.lexicon import Lexicon
 from hanying.pipeline.stages.clean.alignment.terms import Side, Terms
 
 ROWS_AT_ONCE = 256  # their table of terms stays in the processor's cache
-COPY_BUCKETS = 2**14
+COPY_BUCKETS = 2**14  # leaves 18 of a key's 32 bits for the row
 
 
 class Evidence(NamedTuple):
@@ -87,16 +87,14 @@ def _translated(
 
 def _copied(own: Terms, other: Terms, count: int) -> np.ndarray:
     """For each pair, how many of its own terms the other side has too."""
-    copied = np.zeros(len(own.rows), bool)
-    present = np.zeros(COPY_BUCKETS * ROWS_AT_ONCE, bool)
-    for start in range(0, count, ROWS_AT_ONCE):
-        (hashes, rows), (other_hashes, other_rows) = _between([own], start), _between([other], start)
-        if len(rows):
-            present[cells := (other_hashes & COPY_BUCKETS - 1) * ROWS_AT_ONCE + other_rows] = True
-            first = own.rows.searchsorted(start)
-            copied[first : first + len(rows)] = present[(hashes & COPY_BUCKETS - 1) * ROWS_AT_ONCE + rows]
-            present[cells] = False
-    return np.bincount(own.rows, copied, count)
+    if not len(other.rows):
+        return np.zeros(count)
+    wanted, present = (
+        one.rows.astype(np.uint32) * COPY_BUCKETS + (one.hashes.astype(np.uint32) & COPY_BUCKETS - 1)
+        for one in (own, other)
+    )
+    present.sort()
+    return np.bincount(own.rows, present.take(present.searchsorted(wanted), mode="clip") == wanted, count)
 
 
 def _between(parts: list[Terms], start: int) -> Terms:

@@ -24,7 +24,8 @@ class Terms(NamedTuple):
     rows: np.ndarray  # ascending
 
     def only(self, chosen: np.ndarray) -> Terms:
-        return Terms(self.hashes[chosen], self.rows[chosen])
+        places = np.flatnonzero(chosen)  # quicker than a mask that is hard to predict
+        return Terms(self.hashes.take(places), self.rows.take(places))
 
 
 class Side(NamedTuple):
@@ -44,9 +45,8 @@ class Side(NamedTuple):
         from_each_byte = np.ndarray(len(content), "<u8", content + bytes(8), strides=(1,))
 
         def terms(starts: np.ndarray, values: np.ndarray) -> Terms:
-            rows = np.repeat(np.arange(len(size)), np.diff(starts.searchsorted(ends), prepend=0))
-            mixed: np.ndarray = values * _ODD
-            return Terms((mixed >> 64 - HASH_BITS).view(np.int64), rows)
+            counts = np.diff(starts.searchsorted(ends), prepend=0)
+            return Terms(_hashed(values), np.repeat(np.arange(len(size)), counts))
 
         edges = np.flatnonzero(np.diff(kinds == WORD, prepend=False))
         starts, marks = edges[::2], np.flatnonzero(kinds == MARK)
@@ -56,12 +56,19 @@ class Side(NamedTuple):
         if texts.name == "zh":
             wide = np.flatnonzero(kinds == WIDE)
             values = from_each_byte[wide]
-            twos = _is_han(values) & _is_han(values >> 24)
-            found += [terms(wide, values & _FIRST_BYTES[3]), terms(wide[twos], values[twos] & _FIRST_BYTES[6])]
+            first, fourth = values.view(np.uint8)[::8], values.view(np.uint8)[3::8]
+            twos = np.flatnonzero(_is_han(first) & _is_han(fourth))
+            characters = terms(wide, values & _FIRST_BYTES[3])
+            found += [characters, Terms(_hashed(values.take(twos) & _FIRST_BYTES[6]), characters.rows.take(twos))]
         return cls(found, words.only(~is_number), words.only(is_number), size)
 
 
-def _is_han(values: np.ndarray) -> np.ndarray:
-    """U+4000 to U+9FFF, by the first byte."""
-    first: np.ndarray = values & 0xFF
-    return (first >= 0xE4) & (first <= 0xE9)
+def _hashed(values: np.ndarray) -> np.ndarray:
+    mixed: np.ndarray = values * _ODD
+    mixed >>= 64 - HASH_BITS
+    return mixed.view(np.int64)
+
+
+def _is_han(first_bytes: np.ndarray) -> np.ndarray:
+    """U+4000 to U+9FFF. A byte below the range wraps around to above it."""
+    return first_bytes - 0xE4 <= 0xE9 - 0xE4
