@@ -14,7 +14,7 @@ class Letters(NamedTuple):
 
 def count_letters(texts: pl.Series) -> Letters:
     data, starts = _bytes_and_starts(texts)
-    han = _count(data - 0xE4 <= 0xE9 - 0xE4, starts)  # a byte below the range wraps around to above it
+    han = _count(starts_han(data), starts)
     return Letters(han, _count((data | 0x20) - ord("a") < 26, starts), _count(data >= 0xC0, starts) - han)
 
 
@@ -33,8 +33,18 @@ def joined(texts: pl.Series) -> bytes:
     return texts.extend_constant("", 1).str.join("\n").cast(pl.Binary).item()
 
 
+def joined_sizes(texts: pl.Series) -> np.ndarray:
+    """The bytes that each text takes in `joined`."""
+    return texts.str.len_bytes().to_numpy().astype(np.int64) + 1
+
+
+def starts_han(data: np.ndarray) -> np.ndarray:
+    """Which bytes begin a character from U+4000 to U+9FFF."""
+    return data - 0xE4 <= 0xE9 - 0xE4  # a byte below the range wraps around to above it
+
+
 def _bytes_and_starts(texts: pl.Series) -> tuple[np.ndarray, np.ndarray]:
-    sizes = texts.str.len_bytes().to_numpy().astype(np.int64) + 1
+    sizes = joined_sizes(texts)
     return np.frombuffer(joined(texts), np.uint8), sizes.cumsum() - sizes
 
 

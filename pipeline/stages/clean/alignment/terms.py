@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from hanying.pipeline.stages.clean.utf8 import joined
+from hanying.pipeline.stages.clean.utf8 import joined, starts_han
 
 HASH_BITS = 20
 STEM_BYTES = 6  # a word counts by its start, so that its inflections are one term
@@ -57,7 +57,7 @@ class Side(NamedTuple):
             wide = np.flatnonzero(kinds == WIDE)
             values = from_each_byte[wide]
             first, fourth = values.view(np.uint8)[::8], values.view(np.uint8)[3::8]
-            twos = np.flatnonzero(_is_han(first) & _is_han(fourth))
+            twos = np.flatnonzero(starts_han(first) & starts_han(fourth))
             characters = terms(wide, values & _FIRST_BYTES[3])
             found += [characters, Terms(_hashed(values.take(twos) & _FIRST_BYTES[6]), characters.rows.take(twos))]
         return cls(found, words.only(~is_number), words.only(is_number), size)
@@ -67,8 +67,3 @@ def _hashed(values: np.ndarray) -> np.ndarray:
     mixed: np.ndarray = values * _ODD
     mixed >>= 64 - HASH_BITS
     return mixed.view(np.int64)
-
-
-def _is_han(first_bytes: np.ndarray) -> np.ndarray:
-    """U+4000 to U+9FFF. A byte below the range wraps around to above it."""
-    return first_bytes - 0xE4 <= 0xE9 - 0xE4
