@@ -5,10 +5,11 @@ import multiprocessing
 import os
 import signal
 import uuid
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, ThreadPoolExecutor
-from contextlib import closing
-from functools import partial
+from contextlib import ExitStack, closing, contextmanager
+from contextvars import ContextVar
+from functools import cache, partial
 from typing import Protocol
 
 from hanying.pipeline.errors import HanyingError
@@ -21,6 +22,7 @@ log = logging.getLogger(__name__)
 
 
 DASK_PATIENCE_SECONDS = 30
+_kept: ContextVar[Callable[[int], Executor] | None] = ContextVar("kept", default=None)
 
 
 class Workers(Protocol):
@@ -67,11 +69,8 @@ def _on_this_machine[Item, Result](
     if count == 1:
         yield from map(function, items)
         return
-    pool: Executor
-    if processes:  # spawned, because a forked copy of Polars' thread pool deadlocks
-        pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _start_worker, (os.getpid(),))
-    else:
-        pool = ThreadPoolExecutor(count)
+    kept = _kept.get()
+    pool = (kept or _process_pool)(count) if processes else ThreadPoolExecutor(count)
     try:
         yield from pool.map(function, items)
     except BrokenExecutor as error:
@@ -79,7 +78,28 @@ def _on_this_machine[Item, Result](
             f"One of {count} worker processes died, most likely for lack of memory. Try a lower workers.count."
         ) from error
     finally:
-        pool.shutdown(cancel_futures=True)
+        if not (processes and kept):
+            pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def keeping_processes() -> Iterator[None]:
+    """Within this, one map's worker processes serve the next too, which saves starting them."""
+    with ExitStack() as at_end:
+
+        @cache
+        def pool_of(count: int) -> Executor:
+            pool = _process_pool(count)
+            at_end.callback(pool.shutdown, cancel_futures=True)
+            return pool
+
+        at_end.callback(_kept.reset, _kept.set(pool_of))
+        yield
+
+
+def _process_pool(count: int) -> Executor:
+    """Spawned, because a forked copy of Polars' thread pool deadlocks."""
+    return ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _start_worker, (os.getpid(),))
 
 
 def _start_worker(parent: int) -> None:

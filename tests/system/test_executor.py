@@ -12,7 +12,7 @@ import pytest
 from hanying.pipeline.config.workers import WorkersConfig
 from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.system import executor
-from hanying.pipeline.system.executor import map_shards
+from hanying.pipeline.system.executor import keeping_processes, map_shards
 from hanying.pipeline.system.progress import progress_of
 
 TWO = WorkersConfig(count=2)
@@ -36,7 +36,7 @@ def test_a_dead_worker_process_gets_a_message():
 
 def test_worker_processes_end_when_their_parent_is_killed():
     code = (
-        "from hanying.pipeline.system.executor import map_shards\n"
+        "from hanying.pipeline.system.executor import keeping_processes, map_shards\n"
         "from hanying.pipeline.config.workers import WorkersConfig\n"
         "job = 'import time; print(flush=True); time.sleep(60)'\n"
         "map_shards(exec, [job, job], WorkersConfig(count=2), 'work', processes=True)"
@@ -56,3 +56,14 @@ def test_an_absent_dask_scheduler_gets_a_message(monkeypatch):
         workers = WorkersConfig(dask_scheduler=f"tcp://127.0.0.1:{unanswered.getsockname()[1]}")
         with pytest.raises(HanyingError, match="No Dask scheduler answers"):
             map_shards(abs, [1], workers, "work")
+
+
+def process_id(_):
+    return os.getpid()
+
+
+def test_kept_processes_serve_several_maps_and_then_end():
+    with keeping_processes():
+        used = {one for _ in range(3) for one in map_shards(process_id, range(8), TWO, "", True)}
+    assert len(used) <= 2 and os.getpid() not in used
+    assert not any(map(psutil.pid_exists, used))

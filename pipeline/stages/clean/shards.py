@@ -42,6 +42,10 @@ class Shard:
         """Only the rows that are then taken are read from the disk."""
         return pl.DataFrame(pyarrow.ipc.open_file(pyarrow.py_buffer(np.memmap(self.normalised, mode="r"))).read_all())
 
+    def copy_of(self, rows: pl.Series | np.ndarray) -> pl.DataFrame:
+        """For a few rows that are kept a while. Merely gathered, they would keep the whole file mapped."""
+        return pl.read_ipc(self.normalised_pairs()[rows].write_ipc(None).getvalue())
+
 
 @dataclass(frozen=True)
 class Selection:

@@ -36,7 +36,7 @@ from hanying.pipeline.stages.clean.supplied import (
 )
 from hanying.pipeline.store.artifact import Artifact, Figures
 from hanying.pipeline.store.pair_files import SOURCES, count_pairs, source_files
-from hanying.pipeline.system.executor import map_shards, worker_count
+from hanying.pipeline.system.executor import keeping_processes, map_shards, worker_count
 from hanying.pipeline.system.files import read_json, write_json
 from hanying.pipeline.text.languages import LANGUAGES
 from hanying.pipeline.text.normalise import Settings
@@ -57,11 +57,12 @@ def clean(
     settings = _resolve(config.normalise, shards, workers)
 
     processes = len(shards) >= SHARDS_WORTH_A_PROCESS * worker_count(workers)
-    ledger, edits = _judge(shards, settings, config, workers, processes)
     verdicts = Verdicts()
-    if "misaligned" not in config.skip:
-        verdicts = find_misaligned(shards, ledger["reason"].is_null(), config, workers, processes)
-        ledger = ledger.with_columns(ledger["reason"].scatter(verdicts.misaligned, "misaligned"))
+    with keeping_processes():
+        ledger, edits = _judge(shards, settings, config, workers, processes)
+        if "misaligned" not in config.skip:
+            verdicts = find_misaligned(shards, ledger["reason"].is_null(), config, workers, processes)
+            ledger = ledger.with_columns(ledger["reason"].scatter(verdicts.misaligned, "misaligned"))
     ancestors = Ancestors.of(parent)
     split, borrowed = _split(ledger, supplied, ancestors, settings, config)
     del ledger
@@ -146,7 +147,7 @@ def _without_leaks(
 ) -> Split:
     """Hashes have found the equal sentences. This finds them inside longer lines, and spelled a little otherwise."""
     held_out = [
-        shard.normalised_pairs()[own]
+        shard.copy_of(own)
         for name, rows in split.rows.items()
         if name != "train"
         for shard, own in _by_shard(rows, shards)
@@ -164,9 +165,7 @@ def _without_learned(split: Split, shards: list[Shard], ancestors: Ancestors) ->
     """Likewise for a held-out sentence that an ancestor saw inside a longer line."""
     reasons, rows = split.reasons, dict(split.rows)
     for name in (name for name in SET_NAMES if ancestors.corpora and len(rows.get(name, ()))):
-        pairs = pl.concat(shard.normalised_pairs()[own] for shard, own in _by_shard(rows[name], shards)).select(
-            LANGUAGES
-        )
+        pairs = pl.concat(shard.copy_of(own) for shard, own in _by_shard(rows[name], shards)).select(LANGUAGES)
         seen, ordered = seen_in_training(pairs, ancestors.corpora), rows[name].sort()
         if not seen.all():  # then its overlap is reported instead
             reasons, rows[name] = reasons.scatter(ordered.filter(seen), "leak"), ordered.filter(~seen)

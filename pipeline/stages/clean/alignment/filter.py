@@ -94,7 +94,7 @@ def _parts(shards: list[Shard], usable: np.ndarray) -> tuple[list[Part], int]:
 def _sample(parts: list[Part], group_count: int) -> tuple[pl.DataFrame, np.ndarray]:
     """Evenly spaced blocks of consecutive pairs, with enough of every group to judge that group by itself."""
     sizes = sum((np.bincount(part.groups, minlength=group_count) for part in parts), np.zeros(group_count))
-    probes = pl.concat(part.pairs(slice(None, None, 1 + int(sizes.sum()) // 1000)) for part in parts)
+    probes = pl.concat(part.shard.copy_of(part.rows[:: 1 + int(sizes.sum()) // 1000]) for part in parts)
     pair_bytes = probes.select((pl.col("zh").str.len_bytes() + pl.col("en").str.len_bytes()).mean()).item()
     wanted = min(SAMPLE_PAIRS, SAMPLE_BYTES / pair_bytes)
     least = min(2 * FEWEST_IN_A_GROUP, wanted / group_count)
@@ -103,7 +103,7 @@ def _sample(parts: list[Part], group_count: int) -> tuple[pl.DataFrame, np.ndarr
     for part in parts:
         blocks, rate = (passed + np.arange(len(part.rows))) // BLOCK, rates[part.groups]
         chosen = np.flatnonzero(np.floor((blocks + 1) * rate) > np.floor(blocks * rate))
-        frames.append(part.pairs(chosen))
+        frames.append(part.shard.copy_of(part.rows[chosen]))
         groups.append(part.groups[chosen])
         passed += len(part.rows)
     return pl.concat(frames).rechunk(), np.concatenate(groups)
