@@ -3,6 +3,9 @@ FROM python:3.14-slim-trixie
 
 ENV PYTHONUNBUFFERED=1 PYTHONUTF8=1 PIP_NO_CACHE_DIR=1
 
+# train.compile builds its kernels as it starts.
+RUN apt-get update && apt-get install --yes --no-install-recommends g++ && rm -rf /var/lib/apt/lists/*
+
 COPY . /tmp/hanying
 RUN pip install --constraint /tmp/hanying/constraints.txt "/tmp/hanying[onnx,ctranslate2]" && rm -rf /tmp/hanying
 

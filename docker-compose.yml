@@ -16,8 +16,11 @@ x-no-telemetry: &no-telemetry
 
 x-client: &client
   <<: *image
+  env_file: # for the secrets that a config names, such as a corpus's token
+    - { path: .env, required: false }
   environment:
     <<: *no-telemetry
+    POSTGRES_PASSWORD: "" # that one is the server's alone
     PREFECT_API_URL: http://server:4200/api
     PREFECT_API_AUTH_STRING: &login hanying:${HANYING_PASSWORD:?choose a password for the UI and the API}
     PREFECT_WORKER_QUERY_SECONDS: "2"
@@ -34,6 +37,7 @@ x-worker: &worker
   <<: *client
   restart: unless-stopped
   shm_size: 2gb
+  stop_grace_period: 1m # a training saves first
   depends_on:
     deploy: { condition: service_completed_successfully }
   healthcheck:
@@ -90,12 +94,12 @@ services:
 
   cpu-worker:
     <<: *worker
-    command: [prefect, worker, start, --pool, cpu, --type, process, --with-healthcheck]
+    command: [python, -P, -m, hanying.flows.container, prefect, worker, start, --pool, cpu, --type, process, --with-healthcheck]
 
   gpu-worker:
     <<: *worker
     profiles: [gpu]
-    command: [prefect, worker, start, --pool, gpu, --type, process, --with-healthcheck, --limit, "1"]
+    command: [python, -P, -m, hanying.flows.container, prefect, worker, start, --pool, gpu, --type, process, --with-healthcheck, --limit, "1"]
     deploy:
       resources:
         reservations:

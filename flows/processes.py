@@ -11,6 +11,7 @@ from pathlib import Path
 import psutil
 
 LAST_LINES_SHOWN = 5
+SECONDS_TO_SAVE_A_CHECKPOINT = 45
 # Elsewhere than on Windows, UTF-8 mode would also change what the paths in a deployment mean.
 UTF8_OUTPUT = {"PYTHONUTF8": "1"} if os.name == "nt" else {"PYTHONIOENCODING": "utf-8"}
 
@@ -56,15 +57,21 @@ class Service:
 
     def stop(self, grace_seconds: float) -> None:
         """Stop it and all that it started."""
-        if self.process is None or not self.is_running():
-            return
-        root = psutil.Process(self.process.pid)
-        family = [root, *root.children(recursive=True)]
-        for stop in (psutil.Process.terminate, psutil.Process.kill):
-            for member in family:
-                with suppress(psutil.NoSuchProcess):
-                    stop(member)
-            deadline = time.monotonic() + grace_seconds
-            while (family := list(filter(is_alive, family))) and time.monotonic() < deadline:
-                time.sleep(0.05)
-        self.process.wait()
+        if self.process is not None:
+            stop_family(self.process, grace_seconds)
+
+
+def stop_family(process: subprocess.Popen[bytes], grace_seconds: float) -> None:
+    """Ask a process and all that it started to stop, wait for the last of them, and then kill what is left."""
+    if process.poll() is not None:
+        return
+    root = psutil.Process(process.pid)
+    family = [root, *root.children(recursive=True)]
+    for stop in (psutil.Process.terminate, psutil.Process.kill):
+        for member in family:
+            with suppress(psutil.NoSuchProcess):
+                stop(member)
+        deadline = time.monotonic() + grace_seconds
+        while (family := list(filter(is_alive, family))) and time.monotonic() < deadline:
+            time.sleep(0.05)
+    process.wait()

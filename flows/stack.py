@@ -13,7 +13,7 @@ from prefect.settings import get_current_settings
 from prefect.states import Crashed
 
 from hanying.flows.deployments import pools, register_deployments
-from hanying.flows.processes import Service
+from hanying.flows.processes import SECONDS_TO_SAVE_A_CHECKPOINT, Service
 from hanying.flows.reporting import TAG
 from hanying.flows.servers import Server, local_server, new_login
 from hanying.flows.setup import Setup
@@ -22,7 +22,6 @@ from hanying.pipeline.errors import HanyingError
 
 log = logging.getLogger(__name__)
 
-SECONDS_TO_SAVE_A_CHECKPOINT = 45
 SECONDS_BEFORE_RESTARTING = 5
 
 

@@ -161,7 +161,7 @@ def test_cancel_leaves_no_process_and_the_next_run_resumes_through_a_server_rest
     first = promoted(toy_store, "toy", "zh2en")
     run = start("train", overrides=worse, force=False)
     wait_for(lambda: checkpoints(toy_store), "a checkpoint")
-    training = family(stack.processes["gpu-worker"])[1:]
+    training = family(stack.processes["gpu-worker"])[2:]
     assert len(training) >= 2
     api.call("POST", f"/flow_runs/{run['id']}/set_state", {"state": {"type": "CANCELLING"}})
     assert api.finish(run)["type"] == "CANCELLED"

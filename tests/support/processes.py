@@ -50,7 +50,6 @@ def start(module, *args, store, env=None):
         **os.environ,
         "HANYING_ARTIFACTS": str(store),
         "OMP_NUM_THREADS": "1",
-        "GLOO_SOCKET_IFNAME": "lo",
         **(env or {}),
     }
     command = [sys.executable, "-m", module, *map(str, args)]

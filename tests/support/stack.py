@@ -24,13 +24,14 @@ def missing(program):
     (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"needs {program}")
 
 
-def compose_config(**variables):
+def compose_config(project=ROOT, **variables):
     """`docker compose config` on the project's file, with only these variables set."""
     for command in (["docker", "compose"], ["docker-compose"]):
         if shutil.which(command[0]) and subprocess.run([*command, "version"], capture_output=True).returncode == 0:
             break
     else:
         missing("Docker Compose 2 (`docker compose` or `docker-compose`; no engine)")
+    command += ["--file", ROOT / "docker-compose.yml", "--project-directory", project]
     command += ["--env-file", os.devnull, "--profile", "gpu", "config", "--format", "json"]
     env = {name: value for name, value in os.environ.items() if name not in PASSWORDS} | variables
     return subprocess.run(command, cwd=ROOT, env=env, capture_output=True, encoding="utf-8")
