@@ -17,13 +17,15 @@ FEW_PAIRS = 5000
 
 
 def add_data_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--data", type=_folder, default="tatoeba", help="tatoeba, few, manual, or a folder of your own")
+    parser.add_argument(
+        "--data", type=_folder, default="tatoeba", help="tatoeba, few, manual, mixed, or a folder of your own"
+    )
     parser.add_argument("--lang", choices=DIRECTIONS, default="zh2en")
 
 
 def _folder(name: str) -> Path:
     WORK.mkdir(exist_ok=True)
-    built = {"few": _first_pairs, "manual": _long_sentences}
+    built = {"few": _first_pairs, "manual": _long_sentences, "mixed": _mixed}
     if name not in built:
         return TATOEBA if name == "tatoeba" else Path(name).resolve()
     folder = WORK / name
@@ -44,13 +46,25 @@ def _long_sentences(folder: Path) -> None:
     pairs = real_pairs(MANUAL).filter(pl.col("en").str.count_matches(r"\S+").is_between(15, 60))
     pairs = pairs.unique("zh", keep="first", maintain_order=True).sample(fraction=1, shuffle=True, seed=0)
     for split, part in {"valid": pairs[:100], "test": pairs[100:200], "train": pairs[200:]}.items():
-        for language in LANGUAGES:
-            (folder / f"{split}.{language}").write_bytes("".join(part[language] + "\n").encode())
+        _write(part, folder, split)
 
 
-def run_hanying(store: str, data: Path, *arguments: object) -> tuple[Timing, dict]:
+def _mixed(folder: Path) -> None:
+    for split, name in {"train": "train", "valid": "valid.tsv", "test": "test.tsv"}.items():
+        _write(real_pairs(f"mixed/{name}").sample(fraction=1, shuffle=True, seed=0), folder, split)
+
+
+def _write(pairs: pl.DataFrame, folder: Path, split: str) -> None:
+    for language in LANGUAGES:
+        (folder / f"{split}.{language}").write_bytes("".join(pairs[language] + "\n").encode())
+
+
+def run_hanying(store: str, data: Path, *arguments: object, checkout: Path | None = None) -> tuple[Timing, dict]:
+    """With `checkout`, that version of the code runs."""
     roles = {"--corpus": "train", "--valid": "valid", "--test": "test"}
     sources = [word for flag, split in roles.items() for word in (flag, data / f"{split}.zh")]
     command = [sys.executable, "-m", "hanying", "run", *arguments, *sources, "--no-prefect", "--json"]
-    timing = timed(command, env=os.environ | {"HANYING_ARTIFACTS": store})
+    timing = timed(
+        command, env=os.environ | {"HANYING_ARTIFACTS": store} | ({"PYTHONPATH": str(checkout)} if checkout else {})
+    )
     return timing, json.loads(timing.output)

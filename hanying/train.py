@@ -24,8 +24,13 @@ from hanying.pipeline.store.names import set_default_name
 
 log = logging.getLogger("hanying.train")
 
+# Read as torch loads. By default its idle threads spin for milliseconds, on cores that have other work.
+BRIEF_SPINNING = {"GOMP_SPINCOUNT": "3000", "KMP_BLOCKTIME": "0"}
+
 
 def main() -> None:
+    for name, value in BRIEF_SPINNING.items():
+        os.environ.setdefault(name, value)
     handover = Handover.from_environment()
     handler = RecordSender() if handover else ConsoleHandler()
     if int(os.environ.get("RANK", 0)):

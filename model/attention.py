@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from hanying.model.cache import KeyValueCache
+from hanying.model.products import Linear, product
 from hanying.model.shape import Shape
 from hanying.model.tokens import Tokens
 
@@ -18,7 +19,7 @@ from hanying.model.tokens import Tokens
 def attention_weights(query: Tensor, key: Tensor, mask: Tensor | None) -> Tensor:
     """softmax(Q Kᵀ / √E): [B, H, Lq, E] and [B, H, Lk, E] -> [B, H, Lq, Lk], each query's weights summing to 1."""
     hidden = query.new_zeros(1, dtype=torch.float32) if mask is None else torch.where(mask, 0, -torch.inf)
-    return hidden.add(query @ key.contiguous().mT, alpha=query.shape[-1] ** -0.5).softmax(dim=-1)
+    return hidden.add(product(query, key.contiguous(), transposed=True), alpha=query.shape[-1] ** -0.5).softmax(dim=-1)
 
 
 class ScaledDotProduct(nn.Module):
@@ -26,7 +27,7 @@ class ScaledDotProduct(nn.Module):
 
     def forward(self, query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None) -> Tensor:
         if query.is_cpu and query.requires_grad:  # there the kernel's gradient is slow, in bf16 by several times
-            return attention_weights(query, key, mask) @ value
+            return product(attention_weights(query, key, mask), value)
         return F.scaled_dot_product_attention(query, key, value, mask)
 
 
@@ -46,9 +47,9 @@ class SelfAttention(nn.Module):
     def __init__(self, shape: Shape) -> None:
         super().__init__()
         self.heads = shape.heads
-        self.query_key_value = nn.Linear(shape.width, 3 * shape.width, bias=False)
+        self.query_key_value = Linear(shape.width, 3 * shape.width)
         self.attend = ScaledDotProduct()
-        self.output = nn.Linear(shape.width, shape.width, bias=False)
+        self.output = Linear(shape.width, shape.width)
 
     def forward(self, x: Tensor, tokens: Tokens, mask: Tensor | None, cache: KeyValueCache | None = None) -> Tensor:
         query, key, value = split_heads(tokens.to_grid(self.query_key_value(x)), 3, self.heads)
@@ -70,16 +71,16 @@ class CrossAttention(nn.Module):
     def __init__(self, shape: Shape) -> None:
         super().__init__()
         self.heads = shape.heads
-        self.query = nn.Linear(shape.width, shape.width, bias=False)
-        self.key_value = nn.Linear(shape.width, 2 * shape.width, bias=False)
+        self.query = Linear(shape.width, shape.width)
+        self.key_value = Linear(shape.width, 2 * shape.width)
         self.attend = ScaledDotProduct()
-        self.output = nn.Linear(shape.width, shape.width, bias=False)
+        self.output = Linear(shape.width, shape.width)
 
     def remember(self, encoded: Tensor, source: Tokens) -> Memory:
         return Memory(*split_heads(source.to_grid(self.key_value(encoded)), 2, self.heads))
 
     def forward(self, x: Tensor, tokens: Tokens, memory: Memory, mask: Tensor | None) -> Tensor:
-        # In beam search a sentence's hypotheses join one row here, and so share one copy of its memory.
+        # Where a sentence's hypotheses have rows of their own, they join one here, to share one copy of its memory.
         rows = tokens.to_grid(self.query(x)).view(memory.key.shape[0], -1, x.shape[1])
         (query,) = split_heads(rows, 1, self.heads)
         return self.output(tokens.from_grid(merge_heads(self.attend(query, memory.key, memory.value, mask))))

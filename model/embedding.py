@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from hanying.model.dropout import Dropout
+from hanying.model.products import Linear
 from hanying.model.shape import Shape
 from hanying.model.tokens import Tokens
 
@@ -42,8 +43,8 @@ class Embedding(nn.Module):
 class Generator(nn.Module):
     def __init__(self, shape: Shape) -> None:
         super().__init__()
-        self.linear = nn.Linear(shape.width, shape.target_vocab, bias=False)
+        self.linear = Linear(shape.width, shape.target_vocab)
 
     def forward(self, x: Tensor) -> Tensor:
         """[T, D] -> [T, V], the log-probability of each next token"""
-        return self.linear(x).float().log_softmax(dim=-1)
+        return self.linear(x).log_softmax(dim=-1, dtype=torch.float32)

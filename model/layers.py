@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from hanying.model.attention import CrossAttention, Memory, SelfAttention
 from hanying.model.cache import KeyValueCache
 from hanying.model.dropout import Dropout
+from hanying.model.products import Linear
 from hanying.model.shape import Shape
 from hanying.model.tokens import Tokens
 
@@ -12,8 +13,8 @@ from hanying.model.tokens import Tokens
 class FeedForward(nn.Module):
     def __init__(self, shape: Shape) -> None:
         super().__init__()
-        self.expand = nn.Linear(shape.width, shape.feed_forward, bias=False)
-        self.output = nn.Linear(shape.feed_forward, shape.width, bias=False)
+        self.expand = Linear(shape.width, shape.feed_forward)
+        self.output = Linear(shape.feed_forward, shape.width)
 
     def forward(self, x: Tensor) -> Tensor:
         return self.output(self.expand(x).relu_())

@@ -1,15 +1,19 @@
-"""Greedy and beam search. They need only numpy, so PyTorch and ONNX Runtime share them.
+"""Greedy and beam search, in what numpy and torch have in common, so that they run wherever the decoder does.
 
-B sentences, K hypotheses of each, N = B * K rows, V vocabulary size.
+B sentences, K hypotheses of each, C candidates for each hypothesis, V vocabulary size. No step reads a value, which
+would wait for a GPU, but for a look now and then at which sentences are done.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from types import ModuleType
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from hanying.model.shape import EOS, PAD, SOS, UNK
+
+type Array = Any  # of the decoder's library, on its device
 
 LENGTH_PENALTY = 1.0  # a hypothesis scores its log-probability over its length to this power
 LOOKAHEAD = 2  # an open hypothesis is judged as if this many certain tokens were still to come
@@ -34,18 +38,24 @@ class Hypothesis(NamedTuple):
 
 
 class Decoder(Protocol):
-    """A model partway through a batch. A sentence's rows are neighbours, and every sentence has equally many."""
+    """A model partway through a batch."""
 
-    def likeliest(
-        self, ids: np.ndarray, position: int, count: int, banned: list[int], scored: bool
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Take each row's newest token [N], or PAD for a row that is out of use.
+    library: ModuleType  # numpy or torch
+    device: str
+    look_every: int  # steps
+    idle_share: float  # sentences that are done leave the batch once they are more than this share of it
 
-        For each row in use, give its `count` best next tokens, and if `scored` their log-probabilities.
+    def likeliest(self, ids: Array, count: int, banned: tuple[int, ...], scored: bool) -> tuple[Array, Array]:
+        """Take the newest tokens [B, K], with PAD for a hypothesis that is out of use.
+
+        Give the `count` best next tokens [B, K, C], best first, and if `scored` their log-probabilities.
         """
 
-    def keep(self, rows: np.ndarray, sentences: np.ndarray | None) -> None:
-        """Go on with these rows, which belong to these sentences (None: to all of them)."""
+    def follow(self, parents: Array) -> None:
+        """[B, K]: which of its sentence's hypotheses each new one continues."""
+
+    def keep(self, sentences: Array) -> None:
+        """Go on with only these."""
 
 
 def length_limit(source_length: int, max_length: int) -> int:
@@ -53,7 +63,7 @@ def length_limit(source_length: int, max_length: int) -> int:
     return min(3 * source_length + 10, max_length - 1)
 
 
-def take_top(values: np.ndarray, count: int, banned: list[int]) -> tuple[np.ndarray, np.ndarray]:
+def take_top(values: np.ndarray, count: int, banned: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
     """The columns and values of each row's `count` largest, overwriting them. A few scans beat any sort."""
     rows = np.arange(len(values))
     columns, top = np.empty((len(values), count), np.int64), np.empty((len(values), count), np.float32)
@@ -65,86 +75,77 @@ def take_top(values: np.ndarray, count: int, banned: list[int]) -> tuple[np.ndar
     return columns, top
 
 
-def greedy_search(decoder: Decoder, limits: np.ndarray, search: Search) -> list[list[Hypothesis]]:
-    """Always take the likeliest token. A finished sentence leaves the batch."""
-    history = np.full((len(limits), limits.max()), EOS)
-    alive, newest = np.arange(len(limits)), np.full(len(limits), SOS)
-    for position in range(limits.max()):
-        newest = decoder.likeliest(newest, position, 1, _banned_at(position, search), scored=False)[0][:, 0]
-        history[alive, position] = newest
-        (going_on,) = np.nonzero((newest != EOS) & (position + 1 < limits[alive]))
-        if not len(going_on):
-            break
-        if len(going_on) < len(alive):
-            alive, newest = alive[going_on], newest[going_on]
-            decoder.keep(going_on, going_on)
-    return [[Hypothesis(row[row != EOS].tolist(), float("nan"))] for row in history]
+class Greedy:
+    """Always takes the likeliest token. Each attribute has a row for each sentence."""
+
+    def __init__(self, decoder: Decoder, limits: Array, search: Search) -> None:
+        self.limits = limits[:, None]
+        self.history = self.newest = decoder.library.full_like(self.limits, SOS)
+
+    def step(self, decoder: Decoder, search: Search, length: int) -> None:
+        xp = decoder.library
+        ids = decoder.likeliest(self.newest, 1, _banned_at(length, search), scored=False)[0][:, 0]
+        ids = xp.where((self.newest == PAD) | (ids == EOS), PAD, ids)
+        self.history, self.newest = xp.concat([self.history, ids], 1), xp.where(self.limits > length, ids, PAD)
+
+    def results(self, sentences: Array) -> list[list[Hypothesis]]:
+        return [[Hypothesis(_until_end(ids), np.nan)] for ids in self.history[sentences].tolist()]
 
 
-class Finished:
-    """Each sentence's n best finished translations, and the score that another must beat to join them."""
+class Beam:
+    """Keeps up to K of each sentence's likeliest beginnings, until none can beat its best finished translations.
 
-    def __init__(self, sentences: int, n_best: int) -> None:
-        self.n_best = n_best
-        self.best: list[list[Hypothesis]] = [[] for _ in range(sentences)]
-        self.to_beat = np.full((sentences, 1), -np.inf)
+    Each attribute has a row for each sentence. A hypothesis that is out of use has a log-probability of -inf.
+    """
 
-    def add(self, sentence: int, ids: list[int], score: float) -> None:
-        found = [*self.best[sentence], Hypothesis(ids[:-1] if ids[-1] == EOS else ids, score)]
-        self.best[sentence] = best = sorted(found, key=lambda hypothesis: -hypothesis.score)[: self.n_best]
-        if len(best) == self.n_best:
-            self.to_beat[sentence] = best[-1].score
+    def __init__(self, decoder: Decoder, limits: Array, search: Search) -> None:
+        xp, self.limits = decoder.library, limits[:, None]
+        self.newest = xp.full_like(self.limits, SOS)  # one hypothesis at first
+        self.history = self.newest[:, :, None]
+        self.totals = xp.zeros_like(self.limits, dtype=xp.float32)  # log-probabilities
+        self.finished = xp.concat([self.history] * search.n_best, 1)
+        self.finished_scores = xp.full_like(self.finished[:, :, 0], -np.inf, dtype=xp.float32)
 
+    def step(self, decoder: Decoder, search: Search, length: int) -> None:
+        xp, beam, at_limit = decoder.library, search.beam, self.limits == length
+        each = xp.arange(len(self.limits), device=decoder.device)[:, None]
+        # At most one of a hypothesis's candidates is EOS, so K + 1 of them always leave K to go on with.
+        ids, log_probabilities = decoder.likeliest(self.newest, beam + 1, _banned_at(length, search), scored=True)
+        totals = (self.totals[:, :, None] + log_probabilities).reshape(len(ids), -1)
+        order = xp.argsort(-totals, stable=True)[:, : 2 * beam]
+        parents, ids, totals = order // ids.shape[2], ids.reshape(len(ids), -1)[each, order], totals[each, order]
+        history = xp.concat([self.history[each, parents], ids[:, :, None]], 2)
 
-def beam_search(decoder: Decoder, limits: np.ndarray, search: Search) -> list[list[Hypothesis]]:
-    """Keep up to K of each sentence's likeliest beginnings, until none can beat its finished translations."""
-    finished = Finished(len(limits), search.n_best)
-    alive = np.arange(len(limits))
-    history = np.full((len(limits), 1), SOS)  # one row a sentence at first
-    totals: np.ndarray = np.zeros(len(limits), np.float32)  # each row's log-probability
-    for position in range(limits.max()):
-        # At most one of a row's candidates is EOS, so K + 1 of them always leave K to go on with.
-        banned = _banned_at(position, search)
-        ids, log_probabilities = decoder.likeliest(history[:, -1], position, search.beam + 1, banned, scored=True)
-        rows, ids, totals = _ranked_candidates(history[:, -1] != PAD, totals, ids, log_probabilities, len(alive))
-        scores = totals / (position + 1) ** LENGTH_PENALTY
+        scores = xp.where((ids == EOS) | at_limit, totals / length**LENGTH_PENALTY, -np.inf)
+        scores = xp.concat([self.finished_scores, scores[:, :beam]], 1)
+        finished = xp.concat([self.finished, xp.full_like(self.finished[:, :, :1], PAD)], 2)
+        best = xp.argsort(-scores, stable=True)[:, : search.n_best]
+        self.finished, self.finished_scores = xp.concat([finished, history], 1)[each, best], scores[each, best]
 
-        at_limit = limits[alive, None] == position + 1
-        ending = ((ids == EOS) | at_limit) & (scores > finished.to_beat[alive])
-        for index, rank in np.argwhere(ending[:, : search.beam]).tolist():
-            tokens = [*history[rows[index, rank], 1:].tolist(), int(ids[index, rank])]
-            finished.add(int(alive[index]), tokens, float(scores[index, rank]))
-
-        ranks = np.argsort(ids == EOS, axis=1, kind="stable")[:, : search.beam]  # the best K that are not EOS
-        each = np.arange(len(alive))[:, None]
-        rows, ids, totals = rows[each, ranks], ids[each, ranks], totals[each, ranks]
-        hopeful = (totals / (position + 1 + LOOKAHEAD) ** LENGTH_PENALTY > finished.to_beat[alive]) & ~at_limit
+        totals = xp.where((ids == EOS) | at_limit, -np.inf, totals)
+        best = xp.argsort(-totals, stable=True)[:, :beam]
+        self.history, totals = history[each, best], totals[each, best]
+        hopeful = totals / (length + LOOKAHEAD) ** LENGTH_PENALTY > self.finished_scores[:, -1:]
         if search.n_best == 1:
             hopeful &= totals > totals[:, :1] - MARGIN
-        (going_on,) = np.nonzero(hopeful[:, 0])
-        if not len(going_on):
-            break
-        width = hopeful.sum(axis=1).max()
-        rows, ids, totals = (x[going_on, :width].ravel() for x in (rows, np.where(hopeful, ids, PAD), totals))
-        decoder.keep(rows, going_on if len(going_on) < len(alive) else None)
-        alive, history = alive[going_on], np.column_stack([history[rows], ids])
-    return finished.best
+        self.newest, self.totals = xp.where(hopeful, self.history[:, :, -1], PAD), xp.where(hopeful, totals, -np.inf)
+        decoder.follow(parents[each, best])
+
+    def results(self, sentences: Array) -> list[list[Hypothesis]]:
+        return [
+            [Hypothesis(_until_end(ids), score) for ids, score in zip(*best, strict=True) if score > -np.inf]
+            for best in zip(self.finished[sentences].tolist(), self.finished_scores[sentences].tolist(), strict=True)
+        ]
 
 
-def _banned_at(position: int, search: Search) -> list[int]:
-    return [*search.banned] if position else [*search.banned, EOS]  # a translation is never empty
+def _banned_at(length: int, search: Search) -> tuple[int, ...]:
+    return search.banned if length > 1 else (*search.banned, EOS)  # a translation is never empty
 
 
-def _ranked_candidates(
-    in_use: np.ndarray, totals: np.ndarray, ids: np.ndarray, log_probabilities: np.ndarray, sentences: int
-) -> tuple[np.ndarray, ...]:
-    """From C next tokens for each row in use: the row, id and total of each sentence's K * C candidates, best first."""
-    size = (len(in_use), ids.shape[1])
-    all_ids, all_totals = np.full(size, PAD), np.full(size, -np.inf, np.float32)
-    all_ids[in_use], all_totals[in_use] = ids, totals[in_use, None] + log_probabilities
-    order = np.argsort(-all_totals.reshape(sentences, -1), axis=1, kind="stable")
-    order += np.arange(sentences)[:, None] * order.shape[1]
-    return order // size[1], all_ids.ravel()[order], all_totals.ravel()[order]
+def _until_end(ids: list[int]) -> list[int]:
+    """Without SOS, and without EOS or the PAD that follows it."""
+    ids += [PAD, EOS]
+    return ids[1 : min(ids.index(PAD), ids.index(EOS))]
 
 
 def search_batch(
@@ -154,9 +155,24 @@ def search_batch(
     padded = np.full((len(sources), max(map(len, sources)) + 1), PAD)
     for row, ids in zip(padded, sources, strict=True):
         row[: len(ids) + 1] = [*ids, EOS]
-    limits = np.array([length_limit(len(ids), max_length) for ids in sources])
-    method = greedy_search if search.is_greedy else beam_search
-    return method(start_decoder(padded), limits, search)
+    decoder, limits = start_decoder(padded), [length_limit(len(ids), max_length) for ids in sources]
+    xp, found = decoder.library, dict[int, list[Hypothesis]]()
+    state = (Greedy if search.is_greedy else Beam)(decoder, xp.asarray(limits, device=decoder.device), search)
+    places, last = xp.arange(len(sources), device=decoder.device), max(limits)
+    for length in range(1, last + 1):
+        state.step(decoder, search, length)
+        if length % decoder.look_every and length < last:
+            continue
+        (done,) = xp.where(state.newest[:, 0] == PAD)
+        if len(done) > decoder.idle_share * len(places):
+            found.update(zip(places[done].tolist(), state.results(done), strict=True))
+            if len(done) == len(places):
+                break
+            (going_on,) = xp.where(state.newest[:, 0] != PAD)
+            decoder.keep(going_on)
+            places = places[going_on]
+            vars(state).update({name: array[going_on] for name, array in vars(state).items()})
+    return [found[index] for index in range(len(sources))]
 
 
 def source_lengths(sources: list[list[int]]) -> list[int]:

@@ -37,11 +37,9 @@ class Tokens(NamedTuple):
         return Tokens(self.ids[cells], self.positions[cells], self.sentences, cells)
 
     def twice(self) -> Tokens:
-        """Each token followed by a twin, which stands in a second copy of the grid."""
-        cells = torch.arange(len(self.ids), device=self.ids.device) if self.cells is None else self.cells
-        twins = (self.ids, self.ids), (self.positions, self.positions), (cells, cells + self.sentences.numel())
-        ids, positions, cells = (torch.stack(pair, dim=1).flatten() for pair in twins)
-        return Tokens(ids, positions, self.sentences.repeat(2, 1), cells)
+        """The list and the grid, each followed by a copy."""
+        cells = None if self.cells is None else torch.cat([self.cells, self.cells + self.sentences.numel()])
+        return Tokens(self.ids.repeat(2), self.positions.repeat(2), self.sentences.repeat(2, 1), cells)
 
     def to_grid(self, x: Tensor) -> Tensor:
         """[T, D] -> [B, L, D]"""

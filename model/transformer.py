@@ -5,7 +5,6 @@ S source tokens, T target tokens, B rows, D width, V vocabulary size. tokens.py 
 
 from typing import cast
 
-import torch
 from torch import Tensor, nn
 
 from hanying.model.attention import Memory
@@ -57,22 +56,17 @@ class Transformer(nn.Module):
 
     def decode_step(
         self,
-        ids: Tensor,
-        positions: Tensor,
+        newest: Tokens,
+        past_mask: Tensor | None,
         memories: list[Memory],
         memory_mask: Tensor | None,
         caches: list[KeyValueCache],
-        cells: Tensor | None = None,
     ) -> Tensor:
-        """Only the newest token of each hypothesis, as in search: ids and positions [B * beam] -> [B * beam, D].
+        """Only the newest token of each hypothesis, as in search. -> [T, D]
 
-        `memory_mask` is [B, 1, 1, source length]. The caches hold only the past, so no causal mask is needed.
-        `cells` lists the rows that are still in use, if not all are; only those are computed and returned.
+        The caches hold only the past. Where hypotheses share a row, `past_mask` says which of it is each one's own.
         """
-        newest = Tokens(ids, positions, torch.ones_like(ids)[:, None], None)
-        if cells is not None:
-            newest = newest.only(cells)
         x = self.target_embedding(newest)
         for layer, memory, cache in zip(self.decoder, memories, caches, strict=True):
-            x = layer(x, newest, None, memory, memory_mask, cache)
+            x = layer(x, newest, past_mask, memory, memory_mask, cache)
         return self.decoder_norm(x)

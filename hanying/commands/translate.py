@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator
 from typing import cast
 
 from hanying.commands.options import add_beam_option, add_model_options, typed_text
+from hanying.pipeline.translate.engines.engine import DEVICES
 from hanying.pipeline.translate.lines import lines_as_they_come
 from hanying.pipeline.translate.translator import Translator
 
@@ -23,6 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--src", type=typed_text, metavar="TEXT", help="the text to translate (default: standard input)"
     )
     add_beam_option(parser)
+    parser.add_argument("--device", choices=DEVICES, help="where to translate (default: the GPUs, if there are any)")
     parser.add_argument("--bf16", action="store_true", help="faster on a CPU that has bf16; some close calls change")
     parser.add_argument(
         "--n-best", type=int, metavar="N", help="for each line, print a JSON list of its N best translations and scores"
@@ -31,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     with _no_garbage_collection():
-        translator = Translator(args.model, args.lang, args.beam, bf16=args.bf16)
+        translator = Translator(args.model, args.lang, args.beam, bf16=args.bf16, device=args.device)
     log.info("model: %s (%s, %s)", translator.folder, translator.bundle.lang, translator.engine.name)
     batches: Iterable[list[str]]
     if args.src is not None:
@@ -39,7 +41,7 @@ def run(args: argparse.Namespace) -> None:
     elif sys.stdin.isatty():
         batches = _prompt(translator.source)
     else:
-        batches = lines_as_they_come(cast(io.BufferedReader, sys.stdin.buffer))
+        batches = lines_as_they_come(cast(io.BufferedReader, sys.stdin.buffer), translator.engine.bulk)
     for lines in batches:
         if args.n_best is None:
             answers = translator.translate_batch(lines)

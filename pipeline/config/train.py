@@ -51,9 +51,9 @@ class TrainConfig(Section):
     precision: Literal["auto", "float32", "bf16", "fp16"] = run_time_only("auto")
     """`auto` is bf16 where the hardware has it, fp16 with loss scaling on older GPUs, and float32 on other CPUs."""
     micro_batch_tokens: PositiveInt | None = run_time_only(None)
-    """About the most tokens in one forward pass of one rank. Lower it if memory runs out."""
-    compile: bool = run_time_only(False)
-    """Compile the layers with torch.compile."""
+    """About the most tokens in one forward pass of one rank. It halves by itself if a GPU's memory runs out."""
+    compile: bool | Auto = run_time_only("auto")
+    """Train in fixed shapes, compiled, and on a GPU as a CUDA graph. `auto`: on a GPU, if the run is long enough."""
     checkpoint_every: PositiveInt | None = run_time_only(None)
     """Also save a checkpoint after this many updates."""
     checkpoint_minutes: PositiveFloat = run_time_only(2.0)

@@ -86,7 +86,7 @@ STAGES = {
         Stage(
             "train",
             "Train the Transformer, and keep its best weights as a bundle.",
-            revision=4,
+            revision=5,
             sections=("lang", "seed", "model", "train"),
             slots={"encode": Slot("encode", (".",)), "vocab": Slot("vocab", (".",)), "parent": Slot(PARENT, ())},
             pool="train_pool",

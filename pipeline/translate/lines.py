@@ -11,11 +11,11 @@ BYTES_AT_ONCE = 2**17
 FEWEST_BYTES_TO_TELL = 100  # in fewer, GBK can pass for Big5
 
 
-def lines_as_they_come(stream: io.BufferedReader) -> Iterator[list[str]]:
-    """Only a line feed ends a line, unless the input has nothing but carriage returns."""
+def lines_as_they_come(stream: io.BufferedReader, bulk: int = 1) -> Iterator[list[str]]:
+    """Only a line feed ends a line, unless the input has nothing but carriage returns. `bulk` enlarges batches."""
     unfinished, done = "", 0
     try:
-        for text in _decoded(stream):
+        for text in _decoded(stream, bulk * BYTES_AT_ONCE):
             *lines, unfinished = (unfinished + text).split("\n")
             if lines:
                 yield [line.removesuffix("\r") for line in lines]
@@ -30,12 +30,12 @@ def lines_as_they_come(stream: io.BufferedReader) -> Iterator[list[str]]:
         yield [last] if done else last.split("\r")
 
 
-def _decoded(stream: io.BufferedReader) -> Iterator[str]:
+def _decoded(stream: io.BufferedReader, size: int) -> Iterator[str]:
     arrived = stream.read1(BYTES_AT_ONCE)
     decoder = codecs.getincrementaldecoder(_encoding_of(arrived))()
     while arrived:
         yield decoder.decode(arrived)
-        arrived = stream.read1(BYTES_AT_ONCE)
+        arrived = stream.read1(size)
     decoder.decode(b"", final=True)
 
 

@@ -49,13 +49,14 @@ class Translator:
         beam: int = 5,
         *,
         bf16: bool = False,
+        device: str | None = None,
     ) -> None:
         self.beam = _within_limit(beam, "The beam size")
         self.folder = find_model(model, lang)
         self.bundle = read_bundle(self.folder)
         check_model(self.folder)
         self.source, self.target = source_and_target(self.bundle.lang)
-        self.engine = load_engine(self.folder, bf16)
+        self.engine = load_engine(self.folder, bf16, device)
         with needs_libraries(f"Translating with {self.folder}"):
             self.source_tokenizer, self.target_tokenizer = self.bundle.tokenizers(self.folder)
 
@@ -68,7 +69,7 @@ class Translator:
 
     def stream(self, texts: Iterable[str]) -> Iterator[str]:
         """Translations in order, of any number of texts, such as an open file's lines; they have no final line end."""
-        for chunk in batched(_not_one_text(texts), TEXTS_AT_ONCE):
+        for chunk in batched(_not_one_text(texts), self.engine.bulk * TEXTS_AT_ONCE):
             yield from self.translate_batch(text.removesuffix("\n") for text in chunk)
 
     def n_best(self, text: str, n: int = 5) -> list[Candidate]:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -63,3 +64,10 @@ def test_an_installed_hanying_runs_beside_the_users_own_model_py(tmp_path, packa
     environment = {name: value for name, value in os.environ.items() if name != "HANYING_ARTIFACTS"}
     result = json.loads(call(home / "bin/hanying", "run", *settings, *flags, "--json", cwd=work, env=environment))
     assert result["stages"]["evaluate"]["path"].startswith(str(work / "artifacts"))
+
+
+def test_the_source_calls_nothing_private_in_torch():
+    sources = [path for folder in ("model", "pipeline", "flows", "hanying") for path in (ROOT / folder).rglob("*.py")]
+    private = re.compile(r"\btorch(?:\.\w+)*\.(?:_[a-z]\w*|ops\b)")
+    assert len(sources) > 100
+    assert [found for path in sources for found in private.findall(path.read_text(encoding="utf-8"))] == []

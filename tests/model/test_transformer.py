@@ -10,12 +10,14 @@ from torch.nn import functional as F
 from hanying.model import loss as fused
 from hanying.model.attention import ScaledDotProduct, attention_weights
 from hanying.model.cache import KeyValueCache
-from hanying.model.dropout import Dropout
+from hanying.model.dropout import Dropout, hashed_mask
 from hanying.model.embedding import sinusoids
 from hanying.model.initialisation import initialise
+from hanying.model.products import product
 from hanying.model.shape import PAD, Shape
 from hanying.model.tokens import Tokens
 from hanying.model.transformer import Transformer
+from hanying.pipeline.system.threads import torch_threads
 from hanying.pipeline.translate.bundle import Bundle, load_transformer, save_weights
 
 # Source and target lengths differ, within a pair and between pairs.
@@ -99,7 +101,8 @@ def test_cached_steps_match_decoding_all_at_once(options):
     whole = model(source, Tokens.padded(TARGET)).view(3, 4, -1)
     memories, caches = model.remember(model.encode(source), source), [KeyValueCache() for _ in model.decoder]
     for position, ids in enumerate(TARGET.T):
-        state = model.decode_step(ids, torch.full((3,), position), memories, (SOURCE != PAD)[:, None, None], caches)
+        newest = Tokens(ids, torch.full((3,), position), torch.ones(3, 1), None)
+        state = model.decode_step(newest, None, memories, (SOURCE != PAD)[:, None, None], caches)
         torch.testing.assert_close(
             model.generator(state)[ids != PAD], whole[ids != PAD, position], atol=1e-5, rtol=1e-4
         )
@@ -108,10 +111,10 @@ def test_cached_steps_match_decoding_all_at_once(options):
 @pytest.mark.parametrize("layout", [Tokens.padded, Tokens.packed])
 def test_twin_tokens_get_the_same_result_but_for_dropout(layout):
     model, source, target = tiny(dropout=0.3), layout(SOURCE), layout(TARGET)
-    expected = model(source, target).repeat_interleave(2, dim=0)
+    expected = model(source, target).repeat(2, 1)
     torch.testing.assert_close(model(source.twice(), target.twice()), expected, atol=1e-5, rtol=1e-4)
     noisy = model.train()(source.twice(), target.twice())
-    assert not torch.isclose(noisy[::2], noisy[1::2]).all(dim=1).any()
+    assert not torch.isclose(*noisy.chunk(2)).all(dim=1).any()
 
 
 def test_cross_attention_starts_out_copying_the_source():
@@ -146,13 +149,14 @@ def test_fused_attention_equals_its_formula():
 
 
 @pytest.mark.parametrize("smoothing", [0, 0.1])
-@pytest.mark.parametrize("bytes_at_once", [240, 10_000])
-def test_fused_loss_equals_cross_entropy_ignoring_pad(monkeypatch, smoothing, bytes_at_once):
+@pytest.mark.parametrize(("bytes_at_once", "round_vocabulary"), [(240, 1), (10_000, 1), (240, 64)])
+def test_fused_loss_equals_cross_entropy_ignoring_pad(monkeypatch, smoothing, bytes_at_once, round_vocabulary):
+    monkeypatch.setitem(fused.ROUND_VOCABULARY, "cpu", round_vocabulary)
     monkeypatch.setitem(fused.LOGIT_BYTES_AT_ONCE, "cpu", bytes_at_once)
     torch.manual_seed(0)
     x, weight = torch.randn(7, 16, requires_grad=True), torch.randn(20, 16, requires_grad=True)
     labels = torch.tensor([4, PAD, 19, 2, PAD, 4, 7])
-    actual = fused.summed_loss(x, weight, labels, smoothing) / 5
+    actual = fused.SummedLoss(smoothing)(x, weight, labels) / 5
     expected = F.cross_entropy(x @ weight.T, labels, ignore_index=PAD, label_smoothing=smoothing)
     torch.testing.assert_close(actual, expected)
     torch.testing.assert_close(torch.autograd.grad(actual, (x, weight)), torch.autograd.grad(expected, (x, weight)))
@@ -163,7 +167,7 @@ def test_consistency_adds_the_gradient_of_the_divergence_between_two_passes(monk
     torch.manual_seed(0)
     x, weight = torch.randn(7, 2, 16, requires_grad=True), torch.randn(20, 16, requires_grad=True)
     labels = torch.tensor([4, PAD, 19, 2, PAD, 4, 7])
-    actual = fused.summed_loss(x, weight, labels, 0.1, consistency=3)
+    actual = fused.SummedLoss(0.1, consistency=3)(torch.cat(x.unbind(1)), weight, labels)
     log_p = (x @ weight.T).log_softmax(dim=2)[labels != PAD]
     twice = labels[labels != PAD].repeat_interleave(2)
     loss = F.cross_entropy(log_p.flatten(0, 1), twice, label_smoothing=0.1, reduction="sum") / 2
@@ -178,9 +182,9 @@ def test_fused_loss_in_16_bits_is_near_float32(dtype):
     torch.manual_seed(0)
     x, weight = torch.randn(7, 16, requires_grad=True), torch.randn(20, 16, requires_grad=True)
     labels = torch.arange(4, 11)
-    exact = fused.summed_loss(x, weight, labels, 0.1)
+    exact = fused.SummedLoss(0.1)(x, weight, labels)
     with torch.autocast("cpu", dtype):
-        rounded = fused.summed_loss(x, weight, labels, 0.1)
+        rounded = fused.SummedLoss(0.1)(x, weight, labels)
     torch.testing.assert_close(rounded, exact, atol=0, rtol=0.01)
     gradients = (torch.autograd.grad(loss, (x, weight)) for loss in (rounded, exact))
     torch.testing.assert_close(*gradients, atol=0.1, rtol=0.05)
@@ -203,6 +207,32 @@ def test_dropout_favours_no_place_and_two_masks_are_independent():
     dropped = torch.stack([Dropout(0.3)(torch.ones(4, 16)).flatten() == 0 for _ in range(3000)]).float()
     assert dropped.mean(dim=0).tolist() == pytest.approx([0.3] * 64, abs=0.04)
     assert (dropped[1:] * dropped[:-1]).mean().item() == pytest.approx(0.09, abs=0.005)
+
+
+def test_hashed_masks_drop_their_share_with_no_pattern_in_rows_columns_or_calls():
+    torch.manual_seed(1)
+    first, second = (hashed_mask(2000, 256, torch.tensor(0.3)) for _ in range(2))
+    assert first.unique().tolist() == pytest.approx([0, 1 / 0.7])
+    dropped = first.eq(0).float()
+    assert dropped.mean(dim=0).tolist() == pytest.approx([0.3] * 256, abs=0.05)
+    assert dropped.mean(dim=1).std().item() == pytest.approx((0.3 * 0.7 / 256) ** 0.5, rel=0.1)
+    assert (dropped.T.corrcoef() - torch.eye(256)).abs().max() < 0.12
+    assert (dropped * second.eq(0)).mean().item() == pytest.approx(0.09, abs=0.003)
+    assert hashed_mask(5, 7, torch.tensor(0.0)).eq(1).all()
+
+
+@pytest.mark.parametrize("leading", [(), (2, 3)])
+@pytest.mark.parametrize("transposed", [False, True])
+def test_products_on_one_core_equal_torchs(leading, transposed):
+    torch.manual_seed(0)
+    a, b, weights = torch.randn(*leading, 50, 7), torch.randn(*leading, 7, 7), torch.randn(*leading, 50, 7)
+    expected = a.requires_grad_() @ (b.requires_grad_().mT if transposed else b.requires_grad_())
+    with torch_threads(1):
+        found = product(a, b, transposed)
+        with torch.no_grad():
+            torch.testing.assert_close(product(a, b, transposed), expected)
+    assert type(found.grad_fn) is not type(expected.grad_fn)
+    torch.testing.assert_close(*(torch.autograd.grad(result, (a, b), weights) for result in (found, expected)))
 
 
 def test_tied_tables_are_saved_once_and_load_tied(tmp_path):

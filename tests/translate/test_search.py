@@ -1,7 +1,6 @@
 import itertools
 import multiprocessing
 import time
-from functools import partial
 
 import numpy as np
 import pytest
@@ -9,13 +8,21 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hanying.model.decoding import CachedDecoder, translate_ids
-from hanying.model.search import LENGTH_PENALTY, Search, batches_by_length, length_limit, search_batch, take_top
+from hanying.model import decoding
+from hanying.model.decoding import CachedDecoder, search_model, top_by_groups, translate_ids
+from hanying.model.search import (
+    LENGTH_PENALTY,
+    Beam,
+    Greedy,
+    Search,
+    batches_by_length,
+    length_limit,
+    take_top,
+)
 from hanying.model.shape import EOS, PAD, SOS, UNK, Shape
 from hanying.model.tokens import Tokens
 from hanying.model.transformer import Transformer
 from hanying.pipeline.translate.engines.batches import plan_batches, run_batches
-from hanying.pipeline.translate.engines.streamlining import streamlined
 
 SOURCES = [[5, 6, 7], [8], [4, 9, 9, 10, 11, 6, 5, 4], [7, 7]]
 
@@ -37,7 +44,7 @@ def rescore(model, source, ids):
 
 
 def search(model, sources, **settings):
-    return search_batch(partial(CachedDecoder, model), sources, Search(**settings), model.shape.max_length)
+    return search_model(model, sources, Search(**settings))
 
 
 @pytest.mark.parametrize("norm", ["pre", "post"])
@@ -83,15 +90,49 @@ def test_a_scored_beam_of_one_is_no_worse_than_greedy_search():
         assert best[0].score >= rescore(model, source, ids) - 1e-5
 
 
-def test_rows_out_of_use_change_nothing_for_the_others():
-    sources = np.array([[5, 6, EOS], [7, EOS, PAD]])
-    whole, thinned = CachedDecoder(random_model(), sources), CachedDecoder(random_model(), sources)
-    in_use = np.array([True, False, True, True])
-    for position, ids in enumerate(np.array([[4, 5, 6, 7], [8, 9, 10, 11]])):
-        expected = whole.likeliest(ids, position, 3, [], scored=True)
-        found = thinned.likeliest(np.where(in_use, ids, PAD), position, 3, [], scored=True)
-        np.testing.assert_array_equal(found[0], expected[0][in_use])
-        np.testing.assert_allclose(found[1], expected[1][in_use], atol=1e-5)
+@pytest.fixture
+def as_on_a_gpu(monkeypatch):
+    """The search stays in torch, computes every row, and only now and then looks at what is done."""
+    return lambda: monkeypatch.setitem(decoding.WAYS, "cpu", decoding.WAYS["cuda"])
+
+
+@pytest.mark.parametrize("settings", [{}, {"scored": True}, {"beam": 4}, {"beam": 3, "n_best": 3, "banned": (0, 1, 5)}])
+@pytest.mark.parametrize("target_vocab", [12, 500])
+def test_search_on_the_device_finds_the_same(as_on_a_gpu, settings, target_vocab):
+    model, random = random_model(target_vocab), np.random.default_rng(0)
+    model.generator.linear.weight.data[EOS] *= 3  # so that sentences end at all lengths
+    sources = [random.integers(4, 12, random.integers(0, 9)).tolist() for _ in range(30)]
+    expected = search(model, sources, **settings)
+    as_on_a_gpu()
+    found = search(model, sources, **settings)
+    assert [[one.ids for one in best] for best in found] == [[one.ids for one in best] for best in expected]
+    np.testing.assert_allclose(*([one.score for best in each for one in best] for each in (found, expected)), atol=1e-5)
+
+
+@pytest.mark.parametrize("beam", [1, 4])
+def test_on_the_device_no_step_reads_a_value(as_on_a_gpu, beam):
+    """Tensors on the meta device have no values, so reading one would raise."""
+    as_on_a_gpu()
+    with torch.inference_mode():
+        decoder = CachedDecoder(random_model(500), np.array([[5, 6, EOS], [7, EOS, PAD]]))
+        decoder.model.to("meta")
+        decoder.device, decoder.memory_mask = "meta", decoder.memory_mask.to("meta")
+        decoder.memories = [type(memory)(*(x.to("meta") for x in memory)) for memory in decoder.memories]
+        state = (Greedy if beam == 1 else Beam)(decoder, torch.tensor([9, 9], device="meta"), Search(beam))
+        for length in (1, 2, 3):
+            state.step(decoder, Search(beam), length)
+    assert state.newest.shape == (2, beam) and state.history.shape[-1] == 4
+
+
+def test_a_batch_that_runs_out_of_memory_is_halved():
+    def cramped(_module, inputs):
+        if len(inputs[0].sentences) > 1:
+            raise torch.OutOfMemoryError
+
+    model = random_model()
+    expected = translate_ids(model, SOURCES, 3)
+    model.source_embedding.register_forward_pre_hook(cramped)
+    assert translate_ids(model, SOURCES, 3) == expected
 
 
 def test_validation_survives_odd_sources_and_weights():
@@ -102,11 +143,11 @@ def test_validation_survives_odd_sources_and_weights():
     assert translate_ids(model, [[5]], beam=2) == [[]]
 
 
-@pytest.mark.parametrize("options", [{"norm": "pre"}, {"norm": "post", "positions": "learned"}])
-@pytest.mark.parametrize("length", [0, 4, 20, 140])
-def test_a_streamlined_model_computes_the_same(options, length):
-    model, ids = random_model(**options).requires_grad_(False), [5, 6, 7, 8] * (length // 4)
-    torch.testing.assert_close(uncached(streamlined(model), ids, ids), uncached(model, ids, ids))
+@pytest.mark.parametrize("columns", [4, 300, 640, 1000])
+def test_top_by_groups_matches_topk(columns):
+    values = torch.randn(200, columns, generator=torch.Generator().manual_seed(0))
+    expected = values.topk(min(6, columns))
+    torch.testing.assert_close(top_by_groups(values, 6), (expected.indices, expected.values))
 
 
 def test_take_top_matches_a_sort():

@@ -156,3 +156,11 @@ def test_bf16_is_right_where_the_model_is_sure_and_is_refused_for_an_export(mode
     assert (rounded != exact) == has_fast("bf16")  # the scores show the rounding
     with pytest.raises(HanyingError, match="is an export"):
         Translator(models("subwords", "ctranslate2"), bf16=True)
+
+
+def test_the_device_is_checked(models):
+    assert Translator(models(), device="cpu").engine.device == "cpu"
+    with pytest.raises(HanyingError, match="gpu is not a device"):
+        Translator(models(), device="gpu")
+    with pytest.raises(HanyingError, match="is an export"):
+        Translator(models("subwords", "ctranslate2"), device="cuda")

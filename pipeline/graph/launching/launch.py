@@ -41,8 +41,6 @@ def launch_training(job: Job, superseded: Artifact | None) -> tuple[Artifact, bo
     if processes > 1 and not gpus:
         environment |= {"ACCELERATE_USE_CPU": "true"}
         environment.setdefault("OMP_NUM_THREADS", str(max(1, usable_cores() // processes)))
-    if processes > 1 and sys.platform == "linux":
-        environment.setdefault("GLOO_SOCKET_IFNAME", "lo")
     if not gpus:
         environment.setdefault("GLIBC_TUNABLES", TUNABLES_FOR_TENSORS)
     launch = _Launch(_command(processes), environment)

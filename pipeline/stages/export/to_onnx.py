@@ -30,6 +30,17 @@ class Encoder(nn.Module):
         return [x for memory in self.model.remember(self.model.encode(tokens), tokens) for x in memory]
 
 
+class GrowingCache(KeyValueCache):
+    """A graph cannot write into its inputs, so this one gives longer copies."""
+
+    def __init__(self, key: Tensor, value: Tensor) -> None:
+        self.key, self.value = key, value
+
+    def extend(self, key: Tensor, value: Tensor) -> tuple[Tensor, Tensor]:
+        self.key, self.value = torch.cat([self.key, key], dim=2), torch.cat([self.value, value], dim=2)
+        return self.key, self.value
+
+
 class DecoderStep(nn.Module):
     def __init__(self, model: Transformer) -> None:
         super().__init__()
@@ -37,10 +48,11 @@ class DecoderStep(nn.Module):
 
     def forward(self, ids: Tensor, source: Tensor, memory: list[Tensor], past: list[Tensor]) -> list[Tensor]:
         memories = [Memory(key, value) for key, value in zip(memory[::2], memory[1::2], strict=True)]
-        caches = [KeyValueCache(key, value) for key, value in zip(past[::2], past[1::2], strict=True)]
-        newest, mask = ids.flatten(), (source != PAD)[:, None, None, :]
-        x = self.model.decode_step(newest, torch.zeros_like(newest) + past[0].shape[2], memories, mask, caches)
-        return [self.model.generator(x), *(x for cache in caches for x in (cache.key, cache.value) if x is not None)]
+        caches = [GrowingCache(key, value) for key, value in zip(past[::2], past[1::2], strict=True)]
+        rows, mask = ids.reshape(-1, 1), (source != PAD)[:, None, None, :]
+        newest = Tokens(rows[:, 0], torch.zeros_like(rows[:, 0]) + past[0].shape[2], torch.ones_like(rows), None)
+        x = self.model.decode_step(newest, None, memories, mask, [*caches])
+        return [self.model.generator(x), *(x for cache in caches for x in (cache.key, cache.value))]
 
 
 def write_onnx(model: Transformer, out: Path) -> None:

@@ -1,7 +1,7 @@
 """From the encoded corpus to updates.
 
-An update is a random draw of sentences with a fixed number of target tokens, whatever the number of ranks. It is then
-sorted by length, dealt to the ranks, and cut into micro-batches that fit in memory.
+An update is a random draw of sentences with a fixed number of tokens, whatever the number of ranks. It is then sorted
+by length, dealt to the ranks, and cut into micro-batches that fit in memory.
 """
 
 from collections.abc import Iterator
@@ -13,14 +13,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hanying.model.shape import EOS, PAD, SOS
+from hanying.model.shape import EOS, SOS
 from hanying.model.tokens import Tokens
 from hanying.pipeline.stages.encode.corpus import Sentences
+from hanying.pipeline.stages.train.packing import fill_rows
 from hanying.pipeline.system.arrays import counting_up
 from hanying.pipeline.text.languages import Direction, source_and_target
 
 # A CPU compiles a bf16 kernel for each new size of product, which can take longer than running it. So sizes are round.
 ROUND_TOKENS, ROUND_GRID = 32, 4
+COLUMNS_THAT_DOUBLE_THE_COST = 800  # attention's part of a token's cost grows with its grid's width
 
 
 class Batch(NamedTuple):
@@ -28,10 +30,9 @@ class Batch(NamedTuple):
     target: Tokens  # SOS, then each sentence
     labels: Tensor  # each sentence, then EOS: the target shifted by one
 
-    def to(self, device: torch.device) -> Batch:
-        if device.type == "cpu":
-            return self
-        return torch.utils._pytree.tree_map_only(Tensor, lambda t: t.pin_memory().to(device, non_blocking=True), self)
+    @classmethod
+    def of(cls, source: Tokens, labels: Tokens) -> Batch:
+        return cls(source, labels._replace(ids=labels.ids.roll(1).masked_fill_(labels.positions == 0, SOS)), labels.ids)
 
 
 @dataclass(frozen=True)
@@ -49,85 +50,94 @@ class Pairs:
     def take(self, indices: np.ndarray) -> Pairs:
         return Pairs(self.source.take(indices), self.target.take(indices))
 
+    def lengths(self) -> np.ndarray:
+        """[2, N], counting each sentence's EOS."""
+        return np.diff([self.source.offsets, self.target.offsets]) + 1
+
     def draws(self, tokens: int, seed: int, seen: int) -> Iterator[np.ndarray]:
-        """The sentences of each update, without end, starting after `seen` sentences. Each comes once an epoch."""
+        """The sentences of each update, without end, starting after `seen` sentences. Each comes once an epoch.
+
+        A draw ends at `tokens` target tokens, or at as large a share of the source's, so both sides have a known size.
+        """
         epoch, start = divmod(seen, len(self))
+        source_weight, usual = self.target.tokens / self.source.tokens, 1 + tokens * len(self) // self.target.tokens
         while True:
             order = np.arange(len(self), dtype=np.uint32)
             np.random.default_rng([seed, epoch]).shuffle(order)
             while start < len(order):
-                window = order[start : start + 2 * tokens]
-                totals = self.target.lengths(window).cumsum()
-                # The end of an epoch joins the update before it rather than make a small, noisy one.
-                count = len(window) if totals[-1] < 1.5 * tokens else max(1, int(totals.searchsorted(tokens, "right")))
+                window = order[start : start + 3 * usual + 20]
+                sources, targets = self.source.lengths(window).cumsum(), self.target.lengths(window).cumsum()
+                totals = np.maximum(sources * source_weight, targets)
+                # An epoch ends in two halves rather than in a small, noisy update.
+                wanted = totals[-1] / 1.9 if tokens < totals[-1] < 1.5 * tokens else tokens
+                count = max(1, int(totals.searchsorted(wanted, "right")))
                 yield window[:count]
                 start += count
             epoch, start = epoch + 1, 0
 
-    def share(self, indices: np.ndarray, rank: int, ranks: int, most_tokens: int) -> list[np.ndarray]:
-        """One rank's micro-batches, each of sentences of like length. A rank may get none."""
-        lengths = np.maximum(self.source.lengths(indices), self.target.lengths(indices))
-        mine = np.argsort(lengths, kind="stable")[rank::ranks]
-        if not len(mine):
-            return []
-        totals = lengths[mine].cumsum()
-        parts = -(-totals[-1] // most_tokens)
-        cuts = totals.searchsorted(np.arange(1, parts) * totals[-1] / parts, "right")
-        return [part for part in np.split(indices[mine], cuts) if len(part)]
+    def share(self, rank: int, ranks: int) -> np.ndarray:
+        """One rank's sentences, shortest first. A rank may get none."""
+        return np.argsort(self.lengths().max(axis=0), kind="stable")[rank::ranks]
 
-    def batch(self, indices: np.ndarray) -> Batch:
-        lengths = [side.lengths(indices).tolist() for side in (self.source, self.target)]
-        columns = [_round_up(max(side), ROUND_GRID) for side in lengths]
-        order, per_row = _fill_rows(lengths[0], lengths[1], columns[0], columns[1])
-        fewest = (-(-_round_up(sum(side), ROUND_TOKENS) // room) for side, room in zip(lengths, columns, strict=True))
-        rows = _round_up(max(len(per_row), *fewest), ROUND_GRID)
-        source = _tokens(self.source, indices[order], per_row, (rows, columns[0]))
-        labels = _tokens(self.target, indices[order], per_row, (rows, columns[1]))
-        shifted = labels.ids.roll(1).masked_fill_(labels.positions == 0, SOS)
-        return Batch(source, labels._replace(ids=shifted), labels.ids)
+    def parts(self, most_tokens: int, workers: int = 1) -> list[Pairs]:
+        """Micro-batches of pairs of like length, that cost about the same. Each worker gets equally many."""
+        order = self.share(0, 1)
+        sources, targets = self.lengths()[:, order]
+        longer, tokens = np.maximum(sources, targets), sources + 2 * targets  # the decoder and the loss cost the most
+        count = workers * -(-longer.sum() // most_tokens)
+        if count <= 1:
+            return [self] * count
+        ends = np.append(_even_cuts(tokens, count), len(order))
+        columns = longer[np.maximum(ends - 1, 0)].repeat(np.diff(ends, prepend=0))
+        cuts = _even_cuts(tokens * (1 + columns / COLUMNS_THAT_DOUBLE_THE_COST), count)
+        return [self.take(part) for part in np.split(order, cuts) if len(part)]
+
+    def batch(self, device: torch.device | str = "cpu") -> Batch:
+        """All pairs, in grids just wide enough, and in lists that leave out the padding."""
+        lengths = self.lengths()
+        columns = (round_up(int(lengths[0].max()), ROUND_GRID), round_up(int(lengths[1].max()), ROUND_GRID))
+        order, per_row = fill_rows(lengths, columns)
+        fewest = -(-round_up(lengths.sum(axis=1), ROUND_TOKENS) // columns)
+        rows = max(len(per_row), *fewest)
+        rows = round_up(rows, ROUND_GRID if rows > 4 * ROUND_GRID else 1)
+        sides = []
+        for sentences, room in zip((self.source, self.target), columns, strict=True):
+            grids = np.zeros((3, rows, room), np.int64)
+            cells = lay_out(sentences, order, per_row, grids)
+            cells = np.append(cells, np.flatnonzero(grids[2] == 0)[: -len(cells) % ROUND_TOKENS])
+            sides.append(whole_grid(_sent(grids, device)).only(_sent(cells, device)))
+        return Batch.of(*sides)
 
 
-def _round_up(count: int, multiple: int) -> int:
+def _even_cuts(costs: np.ndarray, count: int) -> np.ndarray:
+    return (costs.cumsum() - costs / 2).searchsorted(np.arange(1, count) * costs.sum() / count)
+
+
+def round_up[T: (int, np.ndarray)](count: T, multiple: int) -> T:
     return count + -count % multiple
 
 
-def _fill_rows(
-    source_lengths: list[int], target_lengths: list[int], source_room: int, target_room: int
-) -> tuple[list[int], list[int]]:
-    """Give each row the last sentence left, then as many of the first as fit: sorted by length, little is wasted.
+def lay_out(sentences: Sentences, order: np.ndarray, per_row: np.ndarray, grids: np.ndarray) -> np.ndarray:
+    """Writes the sentences, each followed by EOS, into zeroed [3, B, L]: ids, positions and sentence numbers.
 
-    Returns the sentences in row order, and how many each row holds.
+    Row b gets the next `per_row[b]` of `order`. Returns the cells that were filled, in order.
     """
-    order, per_row = [], []
-    first, last = 0, len(source_lengths) - 1
-    while first <= last:
-        row, source, target = [last], source_lengths[last], target_lengths[last]
-        last -= 1
-        while first <= last:
-            source, target = source + source_lengths[first], target + target_lengths[first]
-            if source > source_room or target > target_room:
-                break
-            row.append(first)
-            first += 1
-        order += row
-        per_row.append(len(row))
-    return order, per_row
-
-
-def _tokens(sentences: Sentences, indices: np.ndarray, per_row: list[int], size: tuple[int, int]) -> Tokens:
-    """These sentences, each followed by EOS, with `per_row[b]` of them in row b. PAD fills the list to a round size."""
-    lengths, counts = sentences.lengths(indices), np.array(per_row)
+    lengths = sentences.lengths(order)
+    starts, firsts = lengths.cumsum() - lengths, per_row.cumsum() - per_row
+    row_shifts = np.arange(len(per_row)) * grids.shape[2] - starts[firsts]
     positions = counting_up(lengths)
-    chosen = sentences.take(indices)
-    ids = np.insert(chosen.ids.astype(np.int64), chosen.offsets[1:], EOS)
-    row_lengths = np.add.reduceat(lengths, counts.cumsum() - counts)
-    filled = np.arange(size[1]) < np.pad(row_lengths, (0, size[0] - len(counts)))[:, None]
-    grid = np.zeros(size, np.int64)
-    grid[filled] = np.repeat(counting_up(counts) + 1, lengths)
-    spare = np.flatnonzero(~filled)[: -len(ids) % ROUND_TOKENS]
-    ids, positions = np.pad(ids, (0, len(spare)), constant_values=PAD), np.pad(positions, (0, len(spare)))
-    return Tokens(*map(torch.from_numpy, (ids, positions, grid, np.append(np.flatnonzero(filled), spare))))
+    cells = np.repeat(starts + row_shifts.repeat(per_row), lengths) + positions
+    ids = np.pad(sentences.ids, (0, 1))[np.repeat(sentences.offsets[order], lengths) + positions]
+    ids[starts + lengths - 1] = EOS
+    for grid, values in zip(grids, (ids, positions, np.repeat(counting_up(per_row) + 1, lengths)), strict=True):
+        grid.ravel()[cells] = values
+    return cells
 
 
-def without_loss(batch: Batch) -> Batch:
-    return batch._replace(labels=torch.full_like(batch.labels, PAD))
+def whole_grid(grids: Tensor) -> Tokens:
+    """From what `lay_out` wrote."""
+    return Tokens(grids[0].flatten(), grids[1].flatten(), grids[2], None)
+
+
+def _sent(array: np.ndarray, device: torch.device | str) -> Tensor:
+    return torch.from_numpy(array).to(device, non_blocking=True)

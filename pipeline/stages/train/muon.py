@@ -26,8 +26,8 @@ def orthogonalise(x: Tensor) -> Tensor:
 
 
 class Muon(torch.optim.Optimizer):
-    def __init__(self, matrices: list[Tensor], weight_decay: float, dtype: torch.dtype) -> None:
-        super().__init__(matrices, {"lr": 0.0, "weight_decay": weight_decay})
+    def __init__(self, matrices: list[Tensor], rate: Tensor, weight_decay: float, dtype: torch.dtype) -> None:
+        super().__init__(matrices, {"lr": rate, "weight_decay": weight_decay})
         self.dtype = dtype
 
     @torch.no_grad()
@@ -35,12 +35,14 @@ class Muon(torch.optim.Optimizer):
         (group,) = self.param_groups
         by_shape = defaultdict(list)
         for weight in group["params"]:
-            momentum = self.state[weight].setdefault("momentum", torch.zeros_like(weight))
+            if not self.state[weight]:
+                self.state[weight]["momentum"] = torch.zeros_like(weight)
+            momentum = self.state[weight]["momentum"]
             direction = weight.grad.lerp(momentum.lerp_(weight.grad, 1 - MOMENTUM), MOMENTUM)
             pair = (weight.T, direction.T) if weight.shape[0] > weight.shape[1] else (weight, direction)
             by_shape[pair[0].shape].append(pair)
         for (_, columns), pairs in by_shape.items():
             steps = orthogonalise(torch.stack([direction for _, direction in pairs]).to(self.dtype))
+            kept, size = 1 - group["lr"] * group["weight_decay"], group["lr"] * ADAM_STEP_SIZE * columns**0.5
             for (weight, _), step in zip(pairs, steps, strict=True):
-                weight.mul_(1 - group["lr"] * group["weight_decay"])
-                weight.add_(step, alpha=-group["lr"] * ADAM_STEP_SIZE * columns**0.5)
+                weight.mul_(kept).addcmul_(step, size, value=-1)

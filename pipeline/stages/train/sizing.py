@@ -1,6 +1,6 @@
 """Settling every `auto`: a model, a batch and a schedule that suit the corpus, the hardware and the budget.
 
-Nothing here is timed, so the same config on the same kind of machine always gets the same answer.
+The same config on the same kind of machine gets the same answer.
 """
 
 import math
@@ -10,8 +10,12 @@ from typing import Any
 from hanying.model.shape import Shape
 from hanying.pipeline.config.model import ModelConfig
 from hanying.pipeline.config.train import TrainConfig
+from hanying.pipeline.stages.train.costs import Machine
 
 LARGE_CORPUS_TOKENS = 1e7  # from here on, a model has little chance to learn its corpus by heart
+BUSY_SECONDS = 0.015  # a GPU idles through much of a shorter update
+UPDATES_OF_A_LONG_RUN = 20_000  # an update grows to keep GPUs busy only while this many are left
+GPU_SECONDS_BETWEEN_VALIDATIONS = 20  # each takes about a second, however quick the card
 
 
 @dataclass(frozen=True)
@@ -41,10 +45,10 @@ class Situation:
 
     corpus_tokens: int  # target side
     valid_tokens: int
-    flops: float  # a rough figure for what the hardware sustains each second
-    on_gpu: bool
+    machine: Machine
     has_subwords: bool
     fixed: dict[str, Any]  # the fields of Shape that the vocabulary and the encoding decide
+    passes: int = 1  # of each batch
 
 
 @dataclass(frozen=True)
@@ -67,6 +71,15 @@ class Recipe:
     def from_json(cls, fields: dict[str, Any]) -> Recipe:
         return replace(cls(**fields), shape=Shape(**fields["shape"]))
 
+    @property
+    def passes(self) -> int:
+        return 2 if self.consistency else 1
+
+    def repays_compiling(self, machine: Machine, corpus_tokens: int, share_left: float) -> bool:
+        steps = min(self.max_steps or math.inf, (self.max_epochs or math.inf) * corpus_tokens / self.batch_tokens)
+        seconds = machine.plain_seconds(steps, self.batch_tokens, self.shape, self.passes)
+        return machine.repays_compiling(share_left * min(seconds, 60 * (self.max_minutes or math.inf)))
+
     def choices(self, model: ModelConfig, train: TrainConfig) -> dict[str, Any]:
         """The settings that were left open, and what they came to."""
         return {
@@ -77,16 +90,10 @@ class Recipe:
         }
 
 
-def nominal_flops(cores: int, gpus: int, precision: str) -> float:
-    if gpus:
-        return gpus * (1e13 if precision == "float32" else 6e13)
-    return cores**0.85 * (1.3e11 if precision == "bf16" else 6e10)
-
-
 def choose_recipe(model: ModelConfig, train: TrainConfig, situation: Situation) -> Recipe:
     unbounded = not (train.max_steps or train.max_epochs or train.max_minutes)
     max_epochs = _enough_epochs(situation, fine_tuning=bool(train.init_from)) if unbounded else train.max_epochs
-    at_half_speed = replace(situation, flops=situation.flops / 2)
+    at_half_speed = replace(situation, passes=2)
     consistency = _given(train.consistency, _consistency(model, train, at_half_speed, max_epochs))
     situation = at_half_speed if consistency else situation
     size = _largest_size_that_pays(model, train, situation, max_epochs)
@@ -94,10 +101,13 @@ def choose_recipe(model: ModelConfig, train: TrainConfig, situation: Situation) 
     epochs = tokens / situation.corpus_tokens
     dropout = _dropout(epochs, situation.corpus_tokens, lighter=bool(consistency) and train.optimizer == "adam")
     shape = _shape(model, size, situation, dropout)
-    batch_tokens = _given(train.batch_tokens, _batch_tokens(tokens, train, situation))
+    batch_tokens = _given(train.batch_tokens, _batch_tokens(tokens, shape, train, situation))
     steps = min(train.max_steps or math.inf, tokens / batch_tokens)
     rate = _given(train.learning_rate, _learning_rate(shape, train))
     validations = min(max(0.03 * tokens / situation.valid_tokens, 3), 100)
+    if situation.machine.on_gpu:
+        seconds = tokens / situation.machine.tokens_per_second(shape, situation.passes)
+        validations = min(validations, max(seconds / GPU_SECONDS_BETWEEN_VALIDATIONS, 3))
     return Recipe(
         shape=shape,
         batch_tokens=batch_tokens,
@@ -136,7 +146,7 @@ def _largest_size_that_pays(model: ModelConfig, train: TrainConfig, situation: S
     def pays(size: Size) -> bool:
         shape = _shape(model, size, situation)
         tokens = _training_tokens(shape, train, situation, epochs)
-        within_a_night = train.max_minutes or tokens * flops_per_token(shape) / situation.flops < 12 * 3600
+        within_a_night = train.max_minutes or tokens < situation.machine.tokens_in(12 * 3600, shape, situation.passes)
         enough = situation.corpus_tokens >= size.least_corpus_tokens and tokens >= size.least_training_tokens
         return bool(enough and within_a_night)
 
@@ -161,32 +171,27 @@ def _shape(model: ModelConfig, size: Size, situation: Situation, dropout: float 
     )
 
 
-def flops_per_token(shape: Shape, source_tokens: float = 1) -> float:
-    """Six for each weight that a target token and its `source_tokens` pass through, forwards and backwards."""
-    square, feed_forward = shape.width**2, 2 * shape.width * shape.feed_forward
-    source = shape.encoder_layers * (4 * square + feed_forward) + shape.decoder_layers * 2 * square
-    target = shape.decoder_layers * (6 * square + feed_forward) + shape.width * shape.target_vocab
-    return 6 * (source * source_tokens + target)
-
-
 def _training_tokens(shape: Shape, train: TrainConfig, situation: Situation, epochs: int | None) -> float:
     """How many target tokens the tightest budget is likely to allow."""
     limits = []
     if epochs:
         limits.append(float(epochs * situation.corpus_tokens))
     if train.max_minutes:
-        limits.append(60 * train.max_minutes * situation.flops / flops_per_token(shape))
+        limits.append(situation.machine.tokens_in(60 * train.max_minutes, shape, situation.passes))
     if train.max_steps:
         limits.append(
-            train.max_steps * _given(train.batch_tokens, _batch_tokens(2000 * train.max_steps, train, situation))
+            train.max_steps * _given(train.batch_tokens, _batch_tokens(2000 * train.max_steps, shape, train, situation))
         )
     return min(limits)
 
 
-def _batch_tokens(training_tokens: float, train: TrainConfig, situation: Situation) -> int:
-    """Longer runs bear larger updates, and so does Muon. A GPU is idle on small ones."""
-    tokens = max((0.9 if train.optimizer == "muon" else 0.55) * training_tokens**0.5, 2000 if situation.on_gpu else 500)
-    return max(50, int(round(min(tokens, 25_000, situation.corpus_tokens / 10), -1)))
+def _batch_tokens(training_tokens: float, shape: Shape, train: TrainConfig, situation: Situation) -> int:
+    """Longer runs bear larger updates, and so does Muon. GPUs are idle on small ones."""
+    tokens = min(max((0.9 if train.optimizer == "muon" else 0.55) * training_tokens**0.5, 500), 25_000)
+    if situation.machine.on_gpu:
+        busy = BUSY_SECONDS * situation.machine.tokens_per_second(shape, situation.passes)
+        tokens = max(tokens, 2000, min(busy, training_tokens / UPDATES_OF_A_LONG_RUN))
+    return max(50, int(round(min(tokens, situation.corpus_tokens / 10), -1)))
 
 
 def _learning_rate(shape: Shape, train: TrainConfig) -> float:

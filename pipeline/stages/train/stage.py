@@ -15,10 +15,12 @@ from hanying.pipeline.config.model import ModelConfig
 from hanying.pipeline.config.train import TrainConfig
 from hanying.pipeline.stages.encode.corpus import LIMITS, NORMALISATION, Sentences
 from hanying.pipeline.stages.train.batches import Pairs
+from hanying.pipeline.stages.train.costs import Machine
 from hanying.pipeline.stages.train.learner import Learner
 from hanying.pipeline.stages.train.ranks import Ranks
 from hanying.pipeline.stages.train.respelling import Respelling
-from hanying.pipeline.stages.train.sizing import Recipe, Situation, choose_recipe, nominal_flops
+from hanying.pipeline.stages.train.schedule import budget_used
+from hanying.pipeline.stages.train.sizing import Recipe, Situation, choose_recipe
 from hanying.pipeline.stages.train.stopping import saving_on_stop
 from hanying.pipeline.stages.train.trainer import Trainer
 from hanying.pipeline.stages.train.validation import Validation
@@ -58,8 +60,9 @@ def train(
 ) -> Figures:
     source, target = (load_tokenizer(vocab.path, language) for language in source_and_target(lang))
     pairs, validation = Pairs.open(encode.path, "train", lang), Validation(encode.path, target, lang, ranks)
+    machine = ranks.from_main(_machine(config, ranks))
     if ranks.is_main and not (out / RECIPE).exists():  # a resume keeps its choices, on whatever hardware
-        situation = _situation(pairs, validation.pairs, source, target, encode, vocab, ranks)
+        situation = _situation(pairs, validation.pairs, source, target, encode, vocab, machine)
         write_json(out / RECIPE, asdict(choose_recipe(model_config, config, situation)))
     recipe = Recipe.from_json(ranks.from_main(read_json(out / RECIPE) if ranks.is_main else {}))
     choices = recipe.choices(model_config, config)
@@ -80,9 +83,11 @@ def train(
 
     learner = Learner(model, config, recipe.weight_decay, recipe.consistency, ranks, shortlist)
     trainer = Trainer(learner, pairs, validation, config, recipe, out)
-    rate = recipe.subword_dropout
+    rate, share_left = recipe.subword_dropout, 1 - budget_used(trainer.state, recipe, len(pairs))
+    respell = Respelling(source, target, rate, recipe.shape.max_length) if rate else None
+    compiled = config.compile is True or recipe.repays_compiling(machine, pairs.target.tokens, share_left)
     with saving_on_stop():
-        trainer.run(seed, Respelling(source, target, rate, recipe.shape.max_length) if rate else None)
+        trainer.run(seed, respell, compiled)
     if ranks.is_main:
         release_freed_memory()
         bundle = Bundle(lang, recipe.shape, read_json(encode.path / NORMALISATION), shortlist)
@@ -105,15 +110,25 @@ def train(
     }
 
 
+def _machine(config: TrainConfig, ranks: Ranks) -> Machine:
+    if ranks.peak_flops is None:
+        return Machine.of_cores(usable_cores(), ranks.precision)
+    return Machine.of_gpus(ranks.count, ranks.peak_flops, config.compile is not False and ranks.precision != "fp16")
+
+
 def _situation(
-    pairs: Pairs, valid: Pairs, source: Tokenizer, target: Tokenizer, encode: Artifact, vocab: Artifact, ranks: Ranks
+    pairs: Pairs,
+    valid: Pairs,
+    source: Tokenizer,
+    target: Tokenizer,
+    encode: Artifact,
+    vocab: Artifact,
+    machine: Machine,
 ) -> Situation:
-    on_gpu = ranks.device.type == "cuda"
     return Situation(
         corpus_tokens=pairs.target.tokens,
         valid_tokens=valid.target.tokens,
-        flops=nominal_flops(usable_cores(), ranks.count if on_gpu else 0, ranks.precision),
-        on_gpu=on_gpu,
+        machine=machine,
         has_subwords=any(map(any, source.halves())),
         fixed={
             "source_vocab": source.size,

@@ -3,6 +3,9 @@
 import logging
 import math
 import time
+from dataclasses import replace
+from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import torch
@@ -12,8 +15,10 @@ from hanying.pipeline.config.train import TrainConfig
 from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.stages.train.batches import Pairs
 from hanying.pipeline.stages.train.checkpoints import load_checkpoint, newest_sound_checkpoint, save_checkpoint
+from hanying.pipeline.stages.train.costs import flops_per_token
 from hanying.pipeline.stages.train.learner import Learner
 from hanying.pipeline.stages.train.metrics import Metrics
+from hanying.pipeline.stages.train.replay import SAMPLES, Plain, proven_replay
 from hanying.pipeline.stages.train.respelling import Respelling
 from hanying.pipeline.stages.train.schedule import State, budget_used, learning_rate
 from hanying.pipeline.stages.train.sizing import Recipe
@@ -36,27 +41,32 @@ class Trainer:
         self.ranks = learner.ranks
         self.checkpoints = out / CHECKPOINTS
         self.state = State()
-        self.best_weights: dict[str, Tensor] = {}
+        self.best_weights = learner.all_averaged.clone()
         self._resume()
         self.resumed_from = self.state.step
         self.metrics = Metrics(out, self.state.step) if self.ranks.is_main else None
         self.unreported: list[tuple[Tensor, int]] = []  # each update's loss and gradient norm, and its tokens
         self.rate = 0.0
+        scored = replace(recipe.shape, target_vocab=len(learner.shortlist or range(recipe.shape.target_vocab)))
+        self.flops_per_token = recipe.passes * flops_per_token(scored, pairs.source.tokens / pairs.target.tokens)
         self.clock_zero = time.monotonic() - self.state.seconds
         self.saved_at = self.state.seconds
         self.reported_at = time.monotonic()
 
-    def run(self, seed: int, respell: Respelling | None) -> None:
+    def run(self, seed: int, respell: Respelling | None, compiled: bool) -> None:
         """Train to the end of the budget, and leave the best weights in `learner.averaged`."""
         state, recipe = self.state, self.recipe
-        stream = updates(self.pairs, recipe.batch_tokens, seed, state.sentences, self.ranks, respell)
+        coming = partial(updates, self.pairs, recipe.batch_tokens, seed, ranks=self.ranks, respell=respell)
+        way = proven_replay(self.learner, list(islice(coming(0), SAMPLES))) if compiled else Plain(self.learner)
+        stream = map(way.prepared, coming(state.sentences))
+        update = next(stream)
         while not self._finished():
-            update = next(stream)
             peak, used = recipe.learning_rate, self._used()
             self.rate = learning_rate(self.config.schedule, peak, recipe.warmup_steps, state.step + 1, used)
             state.step += 1
             state.sentences += update.sentences
-            self.unreported.append((self.learner.learn(update, state.step, self.rate), update.tokens))
+            self.unreported.append((way.learn(update, state.step, self.rate), update.tokens))
+            update = next(stream)  # while a GPU works
             if state.step % REPORT_EVERY == 0 or state.step == self.resumed_from + 1:
                 self._report()
             if state.step % recipe.validate_every == 0:
@@ -70,8 +80,7 @@ class Trainer:
             self._validate()
         self._agree_on_time_and_stop()
         report_progress("train", 1)
-        for index, weight in enumerate(self.learner.averaged_weights):
-            weight.copy_(self.best_weights[f"best/{index}"])
+        self.learner.all_averaged.copy_(self.best_weights)
 
     def _used(self) -> float:
         return budget_used(self.state, self.recipe, len(self.pairs))
@@ -105,6 +114,10 @@ class Trainer:
         loss, speed = float(losses.sum()) / sum(tokens), sum(tokens) / seconds
         self._record(loss=loss, learning_rate=self.rate, gradient_norm=float(norms.mean()), tokens_per_second=speed)
         note = f"step {self.state.step}, loss {loss:.2f}, {speed:,.0f} tokens/s"
+        if self.ranks.peak_flops:
+            note += (
+                f", {speed * self.flops_per_token / (self.ranks.count * self.ranks.peak_flops):.0%} of the GPU's peak"
+            )
         report_progress("train", min(self._used(), 0.999), note)
 
     def _validate(self) -> None:
@@ -118,8 +131,7 @@ class Trainer:
         state.validated_step, state.lowest_loss = state.step, min(loss, state.lowest_loss)
         if is_best:
             state.best_step, state.best_bleu, state.best_loss = state.step, bleu, loss
-            weights = enumerate(self.learner.averaged_weights)
-            self.best_weights = {f"best/{index}": weight.to("cpu", copy=True) for index, weight in weights}
+            self.best_weights.copy_(self.learner.all_averaged)
         (state.validation_seconds,) = self.ranks.largest(time.monotonic() - started)
         self._record(valid_loss=loss, valid_bleu=bleu)
         epoch = state.sentences / len(self.pairs)
@@ -137,10 +149,10 @@ class Trainer:
 
     def _save(self) -> None:
         self._report()
-        if not all(weight.isfinite().all() for weight in self.learner.weights):
+        if not self.learner.all_weights.isfinite().all():
             raise _diverged(self.state.step)
         if self.ranks.is_main:
-            save_checkpoint(self.checkpoints, self.state, self.learner.tensors() | self.best_weights)
+            save_checkpoint(self.checkpoints, self.state, self.learner.tensors() | {"best": self.best_weights})
         # No rank may exit while the save is under way, or the launcher would end the rest.
         (self.saved_at,) = self.ranks.largest(time.monotonic() - self.clock_zero)
         self.reported_at = time.monotonic()
@@ -150,7 +162,7 @@ class Trainer:
         if name:
             self.state, tensors = load_checkpoint(self.checkpoints / name)
             self.learner.restore(tensors)
-            self.best_weights = {key: tensor.clone() for key, tensor in tensors.items() if key.startswith("best/")}
+            self.best_weights.copy_(tensors["best"])
             log.info("train: resuming from step %d", self.state.step)
 
 

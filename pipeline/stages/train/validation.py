@@ -9,7 +9,7 @@ from hanying.model.decoding import translate_ids
 from hanying.model.transformer import Transformer
 from hanying.pipeline.stages.encode.corpus import VALID_TEXT
 from hanying.pipeline.stages.train.batches import Pairs
-from hanying.pipeline.stages.train.learner import Objective
+from hanying.pipeline.stages.train.objective import Objective
 from hanying.pipeline.stages.train.ranks import Ranks
 from hanying.pipeline.system.files import read_json
 from hanying.pipeline.text.languages import Direction, source_and_target
@@ -30,11 +30,11 @@ class Validation:
     def measure(self, model: Transformer, shortlist: list[int] | None) -> tuple[float, float]:
         """The unsmoothed loss per token, and BLEU; the same on every rank."""
         ranks = self.ranks
-        parts = self.pairs.share(np.arange(len(self.pairs)), ranks.index, ranks.count, ranks.micro_batch_tokens)
+        mine = self.pairs.share(ranks.index, ranks.count).tolist()
         objective = Objective(model, smoothing=0, shortlist=shortlist)
+        parts = self.pairs.take(np.array(mine, int)).parts(ranks.micro_batch_tokens)
         with ranks.accelerator.autocast():
-            loss = sum(float(objective(self.pairs.batch(part).to(ranks.device))) for part in parts)
-        mine = [int(index) for part in parts for index in part]
+            loss = sum(float(objective(part.batch(ranks.device))) for part in parts)
         written = translate_ids(narrowed(model, shortlist), [self.pairs.source[index] for index in mine])
         outputs = TargetSpelling(self.tokenizer, shortlist).decode(written)
         shares = ranks.gather((loss, dict(zip(mine, outputs, strict=True))))

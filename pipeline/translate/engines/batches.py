@@ -3,15 +3,13 @@
 import math
 import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
 from itertools import chain
 
-from hanying.model.search import Hypothesis, batches_by_length, longest_first, source_lengths
+from hanying.model.search import Hypothesis, batches_by_length, source_lengths
 from hanying.pipeline.system.hardware import usable_cores
+from hanying.pipeline.system.threads import side_by_side
 
 FEWEST_TOKENS_TO_SHARE = 256
-FEWEST_ROWS_TO_SHARE = 32  # for each thread; with fewer, they mostly wait for the interpreter's lock
 WIDTH_WORTH_THREADS = 512
 
 
@@ -29,18 +27,6 @@ def plan_batches(sources: list[list[int]], beam: int, tokens: int, workers: int)
     return batches_by_length(lengths, max(math.ceil(total / max(1, count)), FEWEST_TOKENS_TO_SHARE // beam))
 
 
-def deal_batches(sources: list[list[int]], beam: int, tokens: int, workers: int) -> list[list[int]]:
-    """As `plan_batches`, for a decoder that pads nothing: each round's batches are alike, and so end together."""
-    total = sum(lengths := source_lengths(sources))
-    hands = max(1, min(workers, beam * len(sources) // FEWEST_ROWS_TO_SHARE))
-    rounds: list[list[int]] = [[] for _ in range(math.ceil(beam * total / (tokens * hands)))]
-    dealt = 0
-    for index, length in longest_first(lengths):
-        rounds[dealt * len(rounds) // total].append(index)
-        dealt += length
-    return [indices[hand::hands] for indices in rounds for hand in range(min(hands, len(indices)))]
-
-
 def run_batches(
     search: Callable[[list[list[int]]], list[list[Hypothesis]]],
     sources: list[list[int]],
@@ -48,13 +34,7 @@ def run_batches(
     workers: int,
 ) -> list[list[Hypothesis]]:
     """Search the batches side by side, and put the results in the order of the sources."""
-    side_by_side = _threads(workers, os.getpid()).map if workers > 1 and len(batches) > 1 else map
-    found = side_by_side(search, ([sources[index] for index in batch] for batch in batches))
+    inputs = ([sources[index] for index in batch] for batch in batches)
+    found = side_by_side(search, inputs, workers if len(batches) > 1 else 1)
     results = dict(zip(chain(*batches), chain.from_iterable(found), strict=True))
     return [results[index] for index in range(len(sources))]
-
-
-@cache
-def _threads(count: int, process: int) -> ThreadPoolExecutor:
-    """Kept, since each thread collects kernels and buffers of its own. A forked `process` inherits no threads."""
-    return ThreadPoolExecutor(count, "decode")

@@ -18,7 +18,7 @@ BATCH_TOKENS = 1024
 
 
 class CTranslate2Engine:
-    name, device = "CTranslate2", "cpu"
+    name, device, bulk = "CTranslate2", "cpu", 1
 
     def __init__(self, folder: Path, bundle: Bundle) -> None:
         self.folder, self.max_length, self.workers = folder, bundle.shape.max_length, cpu_workers()

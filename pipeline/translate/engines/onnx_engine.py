@@ -2,12 +2,13 @@
 
 from functools import partial
 from pathlib import Path
+from types import ModuleType
 
 import numpy as np
 import onnxruntime
 
 from hanying.model.search import Hypothesis, Search, search_batch, take_top
-from hanying.model.shape import PAD, Shape
+from hanying.model.shape import Shape
 from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.translate.bundle import ONNX_DECODER, ONNX_ENCODER
 from hanying.pipeline.translate.engines.batches import cpu_workers, plan_batches, run_batches
@@ -16,7 +17,7 @@ BATCH_TOKENS = 2048
 
 
 class OnnxEngine:
-    name, device = "ONNX Runtime", "cpu"
+    name, device, bulk = "ONNX Runtime", "cpu", 1
 
     def __init__(self, folder: Path, shape: Shape) -> None:
         self.shape, self.workers = shape, cpu_workers()
@@ -31,14 +32,21 @@ class OnnxEngine:
 
 
 class OnnxDecoder:
+    library: ModuleType = np
+    device, look_every, idle_share = "cpu", 1, 0.0
+
     def __init__(self, engine: OnnxEngine, padded: np.ndarray) -> None:
         self.engine = engine
         memory = engine.encoder.run(None, {"source": padded})
         self.of_sentences = {"source": padded, **dict(zip(engine.memory_names, memory, strict=True))}
         self.past = [memory[0][:, :, :0]] * len(engine.past_names)
+        self.rows = np.arange(len(padded))[:, None]  # where in self.past each hypothesis is
 
     def step(self, ids: np.ndarray) -> np.ndarray:
-        """Each row's newest token [N] -> the log-probabilities of its next [N, V]"""
+        """The newest tokens [B, K] -> the log-probabilities of the next [B * K, V]"""
+        rows, self.rows = self.rows.ravel(), np.arange(ids.size).reshape(len(self.rows), -1)
+        if not np.array_equal(rows, np.arange(len(self.past[0]))):
+            self.past = [x.take(rows, axis=0) for x in self.past]
         inputs = {
             "ids": ids.reshape(len(self.of_sentences["source"]), -1),
             **self.of_sentences,
@@ -48,14 +56,17 @@ class OnnxDecoder:
         return log_probabilities
 
     def likeliest(
-        self, ids: np.ndarray, position: int, count: int, banned: list[int], scored: bool
+        self, ids: np.ndarray, count: int, banned: tuple[int, ...], scored: bool
     ) -> tuple[np.ndarray, np.ndarray]:
-        return take_top(self.step(ids)[ids != PAD], count, banned)
+        columns, top = take_top(self.step(ids), count, banned)
+        return columns.reshape(*ids.shape, count), top.reshape(*ids.shape, count)
 
-    def keep(self, rows: np.ndarray, sentences: np.ndarray | None) -> None:
-        self.past = [x.take(rows, axis=0) for x in self.past]
-        if sentences is not None:
-            self.of_sentences = {name: x.take(sentences, axis=0) for name, x in self.of_sentences.items()}
+    def follow(self, parents: np.ndarray) -> None:
+        self.rows = np.take_along_axis(self.rows, parents, axis=1)
+
+    def keep(self, sentences: np.ndarray) -> None:
+        self.rows = self.rows[sentences]
+        self.of_sentences = {name: x.take(sentences, axis=0) for name, x in self.of_sentences.items()}
 
 
 def _session(path: Path) -> onnxruntime.InferenceSession:

@@ -1,71 +1,75 @@
-"""Translation with the PyTorch model itself, on a GPU if there is one."""
+"""Translation with the PyTorch model itself, on the CPU's cores or on the GPUs."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import cached_property, partial
+import copy
 from pathlib import Path
+from queue import LifoQueue
 
-import numpy as np
 import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from hanying.model.decoding import BATCH_TOKENS, CachedDecoder
-from hanying.model.search import Decoder, Hypothesis, Search, search_batch
+from hanying.model.decoding import batch_tokens, search_model
+from hanying.model.search import Hypothesis, Search, source_lengths
+from hanying.model.transformer import Transformer
+from hanying.pipeline.system.gpus import torch_devices
 from hanying.pipeline.system.hardware import has_fast
+from hanying.pipeline.system.threads import torch_threads
 from hanying.pipeline.translate.bundle import load_transformer
-from hanying.pipeline.translate.engines.batches import (
-    WIDTH_WORTH_THREADS,
-    cpu_workers,
-    deal_batches,
-    plan_batches,
-    run_batches,
-)
-from hanying.pipeline.translate.engines.screening import Screen
-from hanying.pipeline.translate.engines.streamlining import streamlined
-from hanying.pipeline.translate.engines.table_decoder import TableDecoder, Tables
+from hanying.pipeline.translate.engines.batches import WIDTH_WORTH_THREADS, cpu_workers, plan_batches, run_batches
 
-TABLE_TOKENS = 6144
+BULK_OF_A_GPU = 16
+FEWEST_TOKENS_FOR_A_GPU = 100_000  # times the beam; a smaller batch mostly waits for Python, which threads share
+# Not cuDNN's, which plans anew for each shape.
+ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
 class TorchEngine:
     name = "PyTorch"
 
-    def __init__(self, folder: Path, bf16: bool) -> None:
-        self.device = "cuda" if torch.cuda.is_available() else "cpu"
-        self.model = load_transformer(folder).to(self.device)
-        self.workers = cpu_workers() if self.device == "cpu" else 1
-        bf16 = bf16 and has_fast("bf16")  # elsewhere it would only be slower
-        self.streamlined = streamlined(self.model, torch.bfloat16 if bf16 else torch.float32)
-        self.tables = Tables(self.model.shape)
-
-    @cached_property
-    def screen(self) -> Screen | None:
-        return Screen(self.model.generator.linear.weight.data) if has_fast("int8") else None
+    def __init__(self, folder: Path, bf16: bool, device: str | None) -> None:
+        self.devices = torch_devices(device)
+        self.device = self.devices[0].type
+        self.model = load_transformer(folder).to(self.devices[0])
+        if self.device == "cpu":
+            self.precision = torch.bfloat16 if bf16 and has_fast("bf16") else None  # elsewhere it would only be slower
+        else:
+            self.precision = torch.bfloat16 if bf16 else torch.float16
+        self.replicas = [_rounded(self.model, self.precision) if self.precision else self.model]
+        self.bulk = 1 if self.device == "cpu" else BULK_OF_A_GPU * len(self.devices)
 
     def search(self, sources: list[list[int]], search: Search) -> list[list[Hypothesis]]:
-        shape, on_cpu = self.model.shape, self.device == "cpu"
-        if on_cpu:
-            batches = deal_batches(sources, search.beam, TABLE_TOKENS, self.workers)
-        else:
-            batches = plan_batches(sources, search.beam, BATCH_TOKENS[self.device], self.workers)
-        threads = max(1, self.workers // len(batches)) if shape.width >= WIDTH_WORTH_THREADS else 1
+        on_cpu = self.device == "cpu"
+        models = self.replicas * cpu_workers() if on_cpu else self._on_gpus(search.beam * sum(source_lengths(sources)))
+        batches = plan_batches(sources, search.beam, batch_tokens(self.model), len(models))
+        is_wide = self.model.shape.width >= WIDTH_WORTH_THREADS
+        threads = max(1, len(models) // len(batches)) if on_cpu and is_wide else 1
+        idle: LifoQueue[Transformer] = LifoQueue()
+        for model in reversed(models):
+            idle.put(model)
 
         def search_one(batch: list[list[int]]) -> list[list[Hypothesis]]:
-            decoder: Callable[[np.ndarray], Decoder] = partial(CachedDecoder, self.streamlined)
-            if on_cpu and len(batch) > 1:  # one sentence has no padding, and little to reorder
-                screen = self.screen if search.is_greedy else None
-                decoder = partial(TableDecoder, self.streamlined, self.tables, screen)
-            with _using_threads(threads):
-                return search_batch(decoder, batch, search, shape.max_length)
+            model = idle.get()
+            try:
+                with torch_threads(threads), torch.autocast(self.device, self.precision, self.precision is not None):
+                    return search_model(model, batch, search)
+            finally:
+                idle.put(model)
 
-        with _using_threads(threads):  # here too, so that the caller's number is the last to be put back
-            return run_batches(search_one, sources, batches, self.workers)
+        # Here too, so that the caller's number of threads is the last to be put back.
+        with torch_threads(threads), sdpa_kernel(ATTENTION):
+            return run_batches(search_one, sources, batches, len(models))
+
+    def _on_gpus(self, tokens: int) -> list[Transformer]:
+        """The model on as many GPUs as this much work keeps busy. A GPU is touched only when it is first needed."""
+        count = max(1, min(len(self.devices), tokens // FEWEST_TOKENS_FOR_A_GPU))
+        replicas = self.replicas
+        self.replicas = replicas + [copy.deepcopy(replicas[0]).to(gpu) for gpu in self.devices[len(replicas) : count]]
+        return self.replicas[:count]
 
 
-@contextmanager
-def _using_threads(count: int) -> Iterator[None]:
-    before = torch.get_num_threads()
-    torch.set_num_threads(count)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
+def _rounded(model: Transformer, precision: torch.dtype) -> Transformer:
+    """A copy with its linear layers in that type, which autocast would convert again at every step."""
+    model = copy.deepcopy(model, memo={id(weight): weight for weight in model.parameters()})
+    for module in model.modules():
+        if isinstance(module, torch.nn.Linear):
+            module.weight = torch.nn.Parameter(module.weight.to(precision), requires_grad=False)
+    return model

@@ -9,12 +9,13 @@ from pathlib import Path
 
 import psutil
 import pytest
+import torch
 
 from hanying.pipeline.store import Store
-from support.commands import as_flags, run_json
-from support.processes import finish, free_port, processes_using, start, wait_for
+from support.commands import ROOT, as_flags, run_json
+from support.processes import finish, free_port, kill_family, processes_using, start, wait_for
 from support.toy import TINY, toy_pairs, write_corpus
-from support.training import metric
+from support.training import metric, random_pairs, tiny_learner, whole_update
 
 # The long form of the fault test: HANYING_TEST_KILLS=20
 KILLS = int(os.environ.get("HANYING_TEST_KILLS", 3))
@@ -118,3 +119,33 @@ def test_sigterm_saves_two_ranks_and_one_rank_resumes_to_the_time_limit(toy_stor
     assert not processes_using(toy_store.root)
     saved = newest_step(toy_store)
     assert run_json(*arguments, store=toy_store.root)["stages"]["train"]["resumed_from"] == saved > 0
+
+
+def test_two_compiled_ranks_that_are_killed_and_resumed_give_the_plain_curve(toy_store, toy_corpus, tmp_path):
+    settings = [*TINY, "train.max_steps=300", "train.learning_rate=0.0003", "train.checkpoint_every=10"]
+    run = ["hanying", "run", "--corpus", toy_corpus, *as_flags(settings), "--no-prefect", "--json", "--until", "train"]
+    plain = json.loads(finish(start(*run, store=tmp_path / "plain"))[0])["stages"]["train"]
+    run += as_flags(["train.processes=2", "train.compile=true"])
+    parent = start(*run, store=toy_store.root)
+    wait_for(lambda: newest_step(toy_store), "a checkpoint", seconds=400, pause=0.01)
+    kill_family(parent)
+    output, errors = finish(start(*run, store=toy_store.root))
+    compiled = json.loads(output)["stages"]["train"]
+    assert "checked against the plain way" in errors and 0 < compiled["resumed_from"] < 300
+    for curve in ("valid_loss", "loss"):
+        ours, theirs = (metric(Path(stage["path"]), curve) for stage in (compiled, plain))
+        assert ours[300] == pytest.approx(theirs[300], rel=5e-3)
+
+
+def test_a_rank_that_runs_out_of_memory_after_sending_some_gradients_keeps_step_with_the_other(tmp_path):
+    env = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free_port()), "WORLD_SIZE": "2", "LOCAL_WORLD_SIZE": "2"}
+    env["PYTHONPATH"] = str(ROOT / "tests")
+    ranks = [
+        start("support.cramped_rank", tmp_path, store=tmp_path, env=env | {"RANK": rank, "LOCAL_RANK": rank})
+        for rank in "01"
+    ]
+    whole = tiny_learner()
+    whole.learn(whole_update(random_pairs(tmp_path, 60)), 1, 0)
+    assert ["memory ran out" in finish(rank)[1] for rank in ranks] == [False, True]
+    for rank in "01":
+        torch.testing.assert_close(torch.load(tmp_path / rank / "gradient"), [weight.grad for weight in whole.weights])

@@ -2,14 +2,15 @@ import pytest
 
 from hanying.pipeline.config.model import ModelConfig
 from hanying.pipeline.config.train import TrainConfig
-from hanying.pipeline.stages.train.sizing import Situation, choose_recipe, nominal_flops
+from hanying.pipeline.stages.train.costs import Machine
+from hanying.pipeline.stages.train.sizing import Situation, choose_recipe
 
 
-def choose(tokens, gpus=0, model=None, subwords=True, **train):
+def choose(tokens, gpus=0, model=None, subwords=True, peak=7e14, **train):
     vocab = 30_000 if tokens > 1e7 else 2_500
-    flops = nominal_flops(2, gpus, "bf16" if gpus else "float32")
+    machine = Machine.of_gpus(gpus, peak, True) if gpus else Machine.of_cores(2, "float32")
     fixed = {"source_vocab": vocab, "target_vocab": vocab}
-    situation = Situation(int(tokens), 10_000, flops, bool(gpus), subwords, fixed)
+    situation = Situation(int(tokens), 10_000, machine, subwords, fixed)
     return choose_recipe(ModelConfig(**model or {}), TrainConfig(**train), situation)
 
 
@@ -65,3 +66,20 @@ def test_what_is_given_is_kept_and_the_rest_is_reported():
 
 def test_an_automatic_width_fits_the_heads_given():
     assert choose(3e5, model={"heads": 7}).shape.width % 14 == 0
+
+
+def test_a_quicker_card_gets_a_larger_model_and_more_cards_a_larger_update():
+    assert choose(6e8, 1, peak=6e13, max_minutes=10).shape.width < choose(6e8, 1, max_minutes=10).shape.width
+    assert choose(6e8, 1).batch_tokens < choose(6e8, 4).batch_tokens < choose(6e8, 8).batch_tokens
+    assert choose(3e5, 1).batch_tokens == choose(3e5, 8).batch_tokens
+    assert choose(6e8, 1, peak=7.1e14, max_minutes=10) == choose(6e8, 1, peak=7.5e14, max_minutes=10)
+
+
+def test_only_a_long_enough_run_on_a_gpu_compiles():
+    def compiles(machine, share_left=1, **budget):
+        return choose(5e6, 1, **budget).repays_compiling(machine, 5_000_000, share_left)
+
+    card = Machine.of_gpus(1, 7e14, can_compile=True)
+    assert compiles(card) and compiles(card, max_minutes=3) and compiles(card, max_steps=100_000)
+    assert not (compiles(card, max_minutes=0.5) or compiles(card, max_steps=300) or compiles(card, 0.05, max_minutes=3))
+    assert not compiles(Machine.of_cores(2, "bf16")) and not compiles(Machine.of_gpus(1, 7e14, can_compile=False))

@@ -1,44 +1,73 @@
 """What one update does, and the rate that it does it at."""
 
-import numpy as np
 import pytest
 import torch
 
 from hanying.model.shape import PAD
-from hanying.pipeline.config.train import TrainConfig
-from hanying.pipeline.stages.train.batches import without_loss
-from hanying.pipeline.stages.train.learner import Learner
 from hanying.pipeline.stages.train.muon import Muon, orthogonalise
-from hanying.pipeline.stages.train.ranks import Ranks
 from hanying.pipeline.stages.train.schedule import learning_rate
-from hanying.pipeline.stages.train.updates import Update
-from support.training import make_pairs, random_pairs, tiny_model
+from hanying.pipeline.system.threads import torch_threads
+from support.training import make_pairs, random_pairs, run_out_of_memory, tiny_learner, whole_update
 
 
-def learner(**settings):
-    config = TrainConfig(device="cpu", precision="float32", **settings)
-    return Learner(tiny_model(), config, 0.1, 0, Ranks(config))
+def gradient(learner):
+    return [weight.grad for weight in learner.weights]
 
 
 def test_micro_batches_of_2_and_20_tokens_give_the_gradient_of_one_batch_of_22(tmp_path):
     pairs = make_pairs(tmp_path, [[5, 6], [7, 8, 9]], [[4], list(range(4, 23))])
-    short, long, both = (pairs.batch(np.array(indices)) for indices in ([0], [1], [0, 1]))
-    split, whole = learner(), learner()
-    split.accumulate_gradient(Update([short, long, without_loss(long)], sentences=2, tokens=22, seed=0))
+    split, whole, both = tiny_learner(micro_batch_tokens=12, clip_norm=1e9), tiny_learner(), pairs.batch()
+    assert len(pairs.parts(12)) == 2
+    split.learn(whole_update(pairs), 1, 0)
+    whole.model.zero_grad()
     log_p = whole.model(both.source, both.target)
     torch.nn.functional.cross_entropy(log_p, both.labels, ignore_index=PAD, label_smoothing=0.1).backward()
-    torch.testing.assert_close([weight.grad for weight in split.weights], [weight.grad for weight in whole.weights])
+    torch.testing.assert_close(gradient(split), gradient(whole))
+
+
+def test_cores_that_share_an_update_give_its_gradient_and_the_same_dropout_every_time(tmp_path):
+    update, alone, shared = whole_update(random_pairs(tmp_path, 150)), tiny_learner(), tiny_learner()
+    with torch_threads(1):
+        expected = alone.learn(update, 1, 0)
+    with torch_threads(3):
+        assert shared.ranks.workers_for(update.pairs) == 3
+        torch.testing.assert_close(shared.learn(update, 1, 0), expected)
+        noisy = [tiny_learner(dropout=0.3).learn(update, 1, 0).tolist() for _ in range(5)]
+    torch.testing.assert_close(gradient(shared), gradient(alone))
+    assert noisy == [noisy[0]] * 5 != [expected.tolist()] * 5
+
+
+def test_running_out_of_memory_splits_the_batch_and_loses_nothing(tmp_path, caplog):
+    update, roomy, cramped = whole_update(random_pairs(tmp_path, 40)), tiny_learner(), tiny_learner()
+    run_out_of_memory(cramped.model, above_tokens=100)
+    torch.testing.assert_close(cramped.learn(update, 1, 0.01), roomy.learn(update, 1, 0.01))
+    torch.testing.assert_close(gradient(cramped), gradient(roomy))
+    assert "memory ran out" in caplog.text
+    run_out_of_memory(cramped.model, above_tokens=0)
+    with pytest.raises(torch.OutOfMemoryError):
+        cramped.learn(update, 2, 0.01)
+
+
+@pytest.mark.parametrize("overflowing", [0, 1])
+def test_under_loss_scaling_an_overflow_in_one_optimiser_stops_both(tmp_path, overflowing):
+    update, learner = whole_update(random_pairs(tmp_path, 20)), tiny_learner(optimizer="muon")
+    learner.scaler, before = torch.GradScaler("cpu", init_scale=8), learner.all_weights.clone()
+    with learner.optimizers[overflowing].param_groups[0]["params"][0].register_hook(lambda grad: grad + torch.inf):
+        learner.learn(update, 1, 0.01)
+    assert torch.equal(learner.all_weights, before) and learner.scaler.get_scale() == 4
+    learner.learn(update, 2, 0.01)
+    assert learner.all_weights.isfinite().all() and not torch.equal(learner.all_weights, before)
 
 
 def test_adam_has_the_papers_constants():
-    (adam,) = learner().optimizers
+    (adam,) = tiny_learner().optimizers
     assert (adam.defaults["betas"], adam.defaults["eps"]) == ((0.9, 0.98), 1e-9)
 
 
 @pytest.mark.parametrize("optimizer", ["adam", "muon"])
 def test_restored_learner_goes_on_bit_for_bit(tmp_path, optimizer):
-    update = Update([random_pairs(tmp_path, 20).batch(np.arange(20))], sentences=20, tokens=160, seed=0)
-    unbroken, resumed = learner(optimizer=optimizer), learner(optimizer=optimizer)
+    update = whole_update(random_pairs(tmp_path, 20))
+    unbroken, resumed = tiny_learner(optimizer=optimizer), tiny_learner(optimizer=optimizer)
     losses = [unbroken.learn(update, step, 0.01)[0] for step in range(40, 50)]
     assert losses[-1] < 0.9 * losses[0]
     resumed.restore(unbroken.tensors())
@@ -58,10 +87,9 @@ def test_muon_steps_where_torchs_does():
     torch.manual_seed(0)
     ours, theirs = ([torch.zeros(shape, requires_grad=True) for shape in ((16, 48), (48, 16))] for _ in range(2))
     muon, reference = (
-        Muon(ours, 0.1, torch.float32),
+        Muon(ours, torch.tensor(0.01), 0.1, torch.float32),
         torch.optim.Muon(theirs, 0.01, momentum=0.9, ns_steps=3, adjust_lr_fn="match_rms_adamw"),
     )
-    muon.param_groups[0]["lr"] = 0.01
     for _ in range(3):
         for mine, other in zip(ours, theirs, strict=True):
             mine.grad = torch.randn_like(mine)
