@@ -1,8 +1,10 @@
 """What every command does with the console: UTF-8 output, logs and progress on stderr, errors without tracebacks."""
 
 import io
+import json
 import logging
 import os
+import re
 import sys
 import time
 from collections.abc import Callable
@@ -12,6 +14,7 @@ from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.system.progress import Progress, format_duration, progress_of
 
 BAR_WIDTH = 24
+UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 SECONDS_BETWEEN_PLAIN_LINES = 30
 
 
@@ -44,7 +47,7 @@ class ConsoleHandler(logging.Handler):
     def describe(self, progress: Progress) -> str:
         now = time.monotonic()
         started, first_fraction = self.first_seen.setdefault(progress.task, (now, progress.fraction))
-        parts = [f"{progress.fraction:.0%}"]
+        parts = [f"{progress.fraction:.0%}"] if progress.fraction or not progress.note else []
         if (gained := progress.fraction - first_fraction) > 0:
             parts.append(f"{format_duration((now - started) / gained * (1 - progress.fraction))} left")
         return ", ".join(filter(None, [*parts, progress.note]))
@@ -78,3 +81,8 @@ def run_command(command: Callable[[], int | None], handler: logging.Handler | No
         log.error("interrupted")
         status = 130
     sys.exit(status)
+
+
+def printable(text: str) -> str:
+    """A text stays on its line, and cannot steer the terminal."""
+    return UNPRINTABLE.sub(lambda match: json.dumps(match[0])[1:-1].replace("\x7f", r"\u007f"), text)

@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     data = load_config(test=args.test).data.model_copy(update={"train": (), "valid": ()})
-    translator = Translator(args.model, args.lang, args.beam)
+    translator = Translator(args.model, args.lang, args.beam).fixed
     log.info("model: %s (%s, %s)", translator.folder, translator.bundle.lang, translator.engine.name)
     results = evaluate_new_data(translator, data, Store.default())
     if args.json:

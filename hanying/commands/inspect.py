@@ -28,8 +28,8 @@ def run(args: argparse.Namespace) -> None:
     folder = find_model(args.model, args.lang)
     if export_format(folder):
         raise HanyingError(f"{folder} is an export, whose layers are hidden. Inspect the model that it came from.")
-    translator = Translator(folder, args.lang, args.beam)
-    log.info("model: %s (%s)", folder, translator.bundle.lang)
+    translator = Translator(args.model, args.lang, args.beam).suited_to([args.src])
+    log.info("model: %s (%s)", translator.folder, translator.bundle.lang)
 
     from hanying.pipeline.pages.inspection import inspect_page, inspect_sentence, sentences_of
 

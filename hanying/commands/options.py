@@ -33,7 +33,13 @@ def config_from(args: argparse.Namespace) -> Config:
 
 def add_model_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", help="a name, an id, a bundle folder or an export folder (default: the last run's)")
-    parser.add_argument("--lang", choices=DIRECTIONS, help="the direction (default: the model's)")
+    parser.add_argument("--lang", choices=DIRECTIONS, help="the direction (default: the text's, or the model's)")
+
+
+def add_reference_options(parser: argparse.ArgumentParser) -> None:
+    purposes = {"--glossary": "terms and their translations", "--memory": "translations to use as they are"}
+    for flag, purpose in purposes.items():
+        parser.add_argument(flag, action="append", metavar="FILE", help=f"{purpose}, in any format of a corpus")
 
 
 def add_beam_option(parser: argparse.ArgumentParser) -> None:

@@ -3,10 +3,10 @@
 import argparse
 import json
 import logging
-import re
 import sys
 from typing import get_args
 
+from hanying.commands.console import printable
 from hanying.pipeline.config.data import ROLE_NAMES, Format
 
 log = logging.getLogger(__name__)
@@ -14,7 +14,6 @@ log = logging.getLogger(__name__)
 FIRST_PAIRS = 10
 MOST_LINES_NAMED = 5
 OPTIONS = ("format", "zh_column", "en_column", "encoding")
-UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -57,13 +56,8 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _as_json(chinese: str, english: str) -> str:
-    return _escaped(json.dumps({"zh": chinese, "en": english}, ensure_ascii=False)) + "\n"
+    return printable(json.dumps({"zh": chinese, "en": english}, ensure_ascii=False)) + "\n"
 
 
 def _as_text(line: int, chinese: str, english: str) -> str:
-    return f"{line:>7}  zh  {_escaped(chinese)}\n{'':>7}  en  {_escaped(english)}\n"
-
-
-def _escaped(text: str) -> str:
-    """A text stays on its line, and cannot steer the terminal."""
-    return UNPRINTABLE.sub(lambda match: json.dumps(match[0])[1:-1].replace("\x7f", r"\u007f"), text)
+    return f"{line:>7}  zh  {printable(chinese)}\n{'':>7}  en  {printable(english)}\n"

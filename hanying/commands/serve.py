@@ -6,7 +6,7 @@ import logging
 import socket
 from contextlib import suppress
 
-from hanying.commands.options import add_beam_option, add_model_options
+from hanying.commands.options import add_beam_option, add_model_options, add_reference_options
 from hanying.pipeline.errors import HanyingError, needs_libraries
 from hanying.pipeline.store import Store
 
@@ -15,6 +15,7 @@ log = logging.getLogger(__name__)
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model_options(parser)
+    add_reference_options(parser)
     add_beam_option(parser)
     parser.add_argument("--port", type=int, default=8000, metavar="N", help="0 takes any free port (default: 8000)")
     parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: this machine alone)")
@@ -23,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="NAME",
-        help="a public name under which a reverse proxy on this machine passes requests on",
+        help="a name under which the server is reached, or of a site whose pages may use it",
     )
 
 
@@ -38,8 +39,11 @@ def run(args: argparse.Namespace) -> None:
     with _listen(args.host, args.port) as listener:
         address, port = listener.getsockname()[:2]
         private = ipaddress.ip_address(address).is_loopback
-        models = ServedModels(Store.default(), args.model, args.lang, args.beam)
-        app = create_app(models, {*LOOPBACK_NAMES, address, args.host, *args.allow_host} if private else None)
+        models = ServedModels(
+            Store.default(), args.model, args.lang, beam=args.beam, glossary=args.glossary, memory=args.memory
+        )
+        names = {*LOOPBACK_NAMES, address, args.host, *args.allow_host}
+        app = create_app(models, names if private or args.allow_host else None)
         if not private:
             log.warning("The server has no passwords and no encryption: whoever can reach %s can use it.", address)
         log.info("serving at http://%s:%d (Ctrl+C stops it)", f"[{address}]" if ":" in address else address, port)

@@ -4,19 +4,22 @@ import asyncio
 from collections.abc import AsyncIterator, Callable, Collection, Coroutine
 from contextlib import asynccontextmanager
 from typing import Any
+from urllib.parse import quote
 
-from fastapi import APIRouter, FastAPI, Request
-from fastapi.responses import HTMLResponse, Response
+from fastapi import APIRouter, FastAPI, HTTPException, Request
+from fastapi.middleware.cors import CORSMiddleware
+from fastapi.responses import HTMLResponse, JSONResponse, Response
 from fastapi.routing import APIRoute
 from pydantic_core import to_json
 
 from hanying import __version__
 from hanying.pipeline.pages.render import render_page
-from hanying.pipeline.text.languages import LANGUAGE_NAMES
+from hanying.pipeline.text.languages import direction_from, source_and_target
+from hanying.pipeline.translate.documents.formats import SUFFIXES
 from hanying.server import schema
 from hanying.server.bodies import documented, read_fields
 from hanying.server.guard import HostGuard
-from hanying.server.languages import CHINESE_CODES, detect, direction_into, language_of
+from hanying.server.languages import NAMES, detect, language_of
 from hanying.server.models import ServedModels, model_id
 from hanying.server.refusals import REFUSALS, answer_errors_as_json
 from hanying.server.service import Service
@@ -29,7 +32,10 @@ class DirectRoute(APIRoute):
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         async def handle(request: Request) -> Response:
-            answer = await self.endpoint(request)
+            try:
+                answer = await self.endpoint(request)
+            except asyncio.CancelledError:  # the client has left, or the server is stopping
+                return JSONResponse({"error": "The server is stopping."}, 503)
             if isinstance(answer, Response):
                 return answer
             return Response(to_json(answer), media_type="application/json")
@@ -55,6 +61,8 @@ def create_app(models: ServedModels, host_names: Collection[str] | None) -> Fast
     app.router.routes += routes.routes
     answer_errors_as_json(app)
     if host_names is not None:
+        # The guard lets only allowed origins get this far.
+        app.add_middleware(CORSMiddleware, allow_origin_regex=".*", allow_methods=["GET", "POST"], allow_headers=["*"])
         app.add_middleware(HostGuard, names=host_names)
     return app
 
@@ -67,7 +75,49 @@ def create_app(models: ServedModels, host_names: Collection[str] | None) -> Fast
 )
 async def translate(request: Request) -> dict[str, Any]:
     """Translate a text, or a list of texts. Line breaks and indentation are kept."""
-    return await _service(request).translate(await read_fields(request, schema.TranslateRequest))
+    fields = await read_fields(request, schema.TranslateRequest)
+    return await _while_connected(request, _service(request).translate(fields))
+
+
+@routes.post("/translate_file", openapi_extra=documented(schema.FileRequest), responses=REFUSALS)
+async def translate_file(request: Request) -> schema.TranslatedFile:
+    """Translate a file into one of the same format, which can be downloaded for half an hour."""
+    fields = await read_fields(request, schema.FileRequest)
+    key, review = await _while_connected(request, _service(request).translate_file(fields))
+    return schema.TranslatedFile(translatedFileUrl=f"{request.base_url}download_file/{quote(key, '')}", review=review)
+
+
+@routes.get("/download_file/{key}", include_in_schema=False)
+async def download_file(request: Request) -> Response:
+    if not (download := _service(request).downloads.get(request.path_params["key"])):
+        raise HTTPException(404, "There is no such file, or it has expired. Translate it again.")
+    headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(download.name, '')}"}
+    return Response(download.content, headers=headers, media_type="application/octet-stream")
+
+
+@routes.get("/frontend/settings")
+async def frontend_settings(request: Request) -> dict[str, Any]:
+    """What LibreTranslate's clients ask before they start."""
+    languages = source_and_target(next(iter(_service(request).models.by_direction)))
+    source, target = ({"code": code, "name": NAMES[code]} for code in languages)
+    return {
+        "charLimit": schema.MAX_CHARACTERS,
+        "frontendTimeout": 500,
+        **dict.fromkeys(["apiKeys", "keyRequired", "suggestions"], False),
+        "filesTranslation": True,
+        "supportedFilesFormat": sorted(SUFFIXES),
+        "language": {"source": source, "target": target},
+    }
+
+
+@routes.post("/suggest", include_in_schema=False)
+async def suggest(request: Request) -> Response:
+    raise HTTPException(403, "Suggestions are disabled on this server.")
+
+
+@routes.get("/spec", include_in_schema=False)
+async def spec(request: Request) -> dict[str, Any]:
+    return request.app.openapi()
 
 
 @routes.post("/detect", openapi_extra=documented(schema.DetectRequest), responses=REFUSALS)
@@ -80,11 +130,10 @@ async def detect_language(request: Request) -> list[schema.Detection]:
 async def languages(request: Request) -> list[schema.LanguageEntry]:
     """Each language, and those that it can be translated into."""
     entries = []
-    for code in ("en", *CHINESE_CODES):
-        language = language_of(code)
-        others = list(CHINESE_CODES) if language == "en" else ["en"]
-        is_served = direction_into(language_of(others[0])) in _service(request).models.by_direction
-        entries.append(schema.LanguageEntry(code=code, name=LANGUAGE_NAMES[language], targets=others * is_served))
+    for code, name in NAMES.items():
+        others = [other for other in NAMES if language_of(other) != language_of(code)]
+        is_served = direction_from(language_of(code)) in _service(request).models.by_direction
+        entries.append(schema.LanguageEntry(code=code, name=name, targets=others * is_served))
     return entries
 
 
@@ -93,7 +142,8 @@ async def languages(request: Request) -> list[schema.LanguageEntry]:
 )
 async def attention(request: Request) -> dict[str, Any]:
     """The cross-attention of every layer and head, for one sentence of a text."""
-    return await _service(request).attention(await read_fields(request, schema.AttentionRequest))
+    fields = await read_fields(request, schema.AttentionRequest)
+    return await _while_connected(request, _service(request).attention(fields))
 
 
 @routes.get("/health")
@@ -115,6 +165,22 @@ async def page(request: Request) -> HTMLResponse:
 
 def _service(request: Request) -> Service:
     return request.app.state.service
+
+
+async def _while_connected[T](request: Request, work: Coroutine[Any, Any, T]) -> T:
+    """For a request whose body has been read. Work for a client that has left is cancelled."""
+
+    async def cancel_on_leaving(task: asyncio.Task[Any] | None) -> None:
+        while (await request.receive())["type"] != "http.disconnect":
+            pass
+        assert task
+        task.cancel()
+
+    watching = asyncio.create_task(cancel_on_leaving(asyncio.current_task()))
+    try:
+        return await work
+    finally:
+        watching.cancel()
 
 
 @asynccontextmanager

@@ -11,25 +11,27 @@ from starlette.formparsers import MultiPartException, MultiPartParser
 
 from hanying.server.schema import MAX_CHARACTERS, MAX_TEXTS
 
-MAX_BYTES = 1_000_000
+MAX_BYTES, MAX_FILE_BYTES = 1_000_000, 20_000_000
 JSON, FORM, MULTIPART = "application/json", "application/x-www-form-urlencoded", "multipart/form-data"
 
 
 class BodyTooLargeError(Exception):
-    """Raised while the client may still be sending."""
+    """Raised while the client may still be sending. Its argument is the limit."""
 
 
 def documented(schema: type[BaseModel]) -> dict[str, Any]:
     """The OpenAPI description of what `read_fields` accepts."""
-    content = {kind: {"schema": schema.model_json_schema()} for kind in (JSON, FORM, MULTIPART)}
+    kinds = (MULTIPART,) if "file" in schema.model_fields else (JSON, FORM, MULTIPART)
+    content = {kind: {"schema": schema.model_json_schema()} for kind in kinds}
     return {"requestBody": {"required": True, "content": content}}
 
 
 async def read_fields[Fields: BaseModel](request: Request, schema: type[Fields]) -> Fields:
     try:
-        fields = await _parse(request)
+        fields = await _parse(request, has_file="file" in schema.model_fields)
         _check_size(fields.get("q"))
-        return schema.model_validate(fields)
+        json.dumps(fields.get("glossary"), ensure_ascii=False, default=str).encode()
+        return schema.model_validate({name: value for name, value in fields.items() if value != "" or name == "q"})
     except ValidationError as error:
         first = error.errors()[0]
         name = first["loc"][0]
@@ -41,11 +43,12 @@ async def read_fields[Fields: BaseModel](request: Request, schema: type[Fields])
     raise HTTPException(400, f"Invalid request: {problem}")
 
 
-async def _parse(request: Request) -> dict[str, Any]:
+async def _parse(request: Request, has_file: bool) -> dict[str, Any]:
     kind = request.headers.get("content-type", "").lower()
     if kind.startswith(MULTIPART):
-        return _as_fields((await MultiPartParser(request.headers, _chunks(request), max_files=0).parse()).multi_items())
-    body = b"".join([chunk async for chunk in _chunks(request)])
+        chunks = _chunks(request, MAX_FILE_BYTES if has_file else MAX_BYTES)
+        return _as_fields((await MultiPartParser(request.headers, chunks, max_files=has_file).parse()).multi_items())
+    body = b"".join([chunk async for chunk in _chunks(request, MAX_BYTES)])
     # `curl -d` calls any body a form. It also leaves Chinese unescaped, which Starlette's parser takes for Latin-1.
     if not kind.startswith(JSON) and not body.startswith(b"{"):
         form = (request.scope["query_string"] + b"&" + body).decode()
@@ -55,14 +58,14 @@ async def _parse(request: Request) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value is not None}
 
 
-async def _chunks(request: Request) -> AsyncGenerator[bytes]:
+async def _chunks(request: Request, most_bytes: int) -> AsyncGenerator[bytes]:
     """Stops as soon as the body is known to be too large, whether or not it declares its length."""
-    if int(request.headers.get("content-length", 0)) > MAX_BYTES:
-        raise BodyTooLargeError
+    if int(request.headers.get("content-length", 0)) > most_bytes:
+        raise BodyTooLargeError(most_bytes)
     size = 0
     async for chunk in request.stream():
-        if (size := size + len(chunk)) > MAX_BYTES:
-            raise BodyTooLargeError
+        if (size := size + len(chunk)) > most_bytes:
+            raise BodyTooLargeError(most_bytes)
         yield chunk
 
 

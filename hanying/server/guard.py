@@ -20,7 +20,7 @@ class HostGuard:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http" and not self._allows(Headers(scope=scope)):
-            message = "This server answers only to its own machine's names. Add another with --allow-host NAME."
+            message = "This server answers only to the names that it was given. Add another with --allow-host NAME."
             await JSONResponse({"error": message}, 403)(scope, receive, send)
         else:
             await self.app(scope, receive, send)

@@ -5,20 +5,27 @@ from functools import lru_cache
 
 from fastapi import HTTPException
 
-from hanying.pipeline.text.languages import HAN, Direction, Language
+from hanying.pipeline.text.languages import Direction, Language
+from hanying.pipeline.translate.prose.recognising import HAN_CHARACTER, LATIN_WORD
 from hanying.server.schema import Detection
 
-CHINESE_CODES = ("zh", "zh-Hans")  # LibreTranslate's older and newer code
-HAN_CHARACTER, LATIN_WORD = re.compile(f"[{HAN}]"), re.compile("[A-Za-z]+")
+# LibreTranslate's older and newer codes.
+NAMES = {"en": "English", "zh": "Chinese", "zh-Hans": "Chinese"} | dict.fromkeys(
+    ["zt", "zh-Hant"], "Chinese (traditional)"
+)
 
 
 @lru_cache
 def language_of(code: str) -> Language:
-    if re.fullmatch("zh([-_](hans|cn|sg|hans[-_]cn))?", code, re.IGNORECASE):
+    if re.fullmatch("zt|zh([-_]han[st])?([-_](cn|sg|tw|hk|mo))?", code, re.IGNORECASE):
         return "zh"
     if re.fullmatch("en([-_][a-z]{2})?", code, re.IGNORECASE):
         return "en"
-    raise HTTPException(400, f"{code[:20]!r} is not supported. The languages are zh, zh-Hans and en.")
+    raise HTTPException(400, f"{code[:20]!r} is not supported. The languages are {', '.join(NAMES)}.")
+
+
+def is_traditional(code: str) -> bool:
+    return bool(re.fullmatch("zt|zh[-_](hant.*|tw|hk|mo)", code, re.IGNORECASE))
 
 
 def direction_into(target: Language) -> Direction:

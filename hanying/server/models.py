@@ -4,6 +4,7 @@ import logging
 import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import Any
 
 from hanying.pipeline.store import Artifact, Store
 from hanying.pipeline.store.claims import claim_name
@@ -20,8 +21,9 @@ SECONDS_BETWEEN_TRIES = 60  # of a model that does not load; each one starts a p
 class ServedModels:
     """A name is served in both directions, or only in `lang`. An id or a folder is one model that never changes."""
 
-    def __init__(self, store: Store, model: str | None, lang: Direction | None = None, beam: int = 5) -> None:
-        self.store, self.beam = store, beam
+    def __init__(self, store: Store, model: str | None, lang: Direction | None = None, **options: Any) -> None:
+        """`options` are the Translator's."""
+        self.store, self.options = store, options
         self._claims: dict[Direction, ExitStack] = {}
         self.directions = (lang,) if lang else DIRECTIONS
         default = default_name(store)
@@ -63,7 +65,7 @@ class ServedModels:
             if version := Artifact.around(folder):
                 with suppress(OSError):  # a store that is mounted read-only
                     claim.enter_context(claim_name(Store(version.path.parents[1]), None, None)).use(version)
-            model = Workers(find_model(folder, lang), self.beam)
+            model = Workers(find_model(folder, lang), self.options)
             self._claims.get(model.bundle.lang, ExitStack()).close()
             self._claims[model.bundle.lang] = claim.pop_all()
         log.info("model: %s (%s)", folder, model.bundle.lang)

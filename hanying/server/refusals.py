@@ -11,7 +11,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.types import Receive, Scope, Send
 
 from hanying.server.batching import OverloadedError
-from hanying.server.bodies import MAX_BYTES, BodyTooLargeError
+from hanying.server.bodies import BodyTooLargeError
 from hanying.server.schema import Error
 
 LINGER_SECONDS = 2
@@ -44,7 +44,7 @@ async def _answer(request: Request, error: Exception) -> Response:
         case HTTPException():
             return JSONResponse({"error": error.detail}, error.status_code, error.headers)
         case BodyTooLargeError():
-            message = f"Invalid request: the body exceeds the limit of {MAX_BYTES:,} bytes"
+            message = f"Invalid request: the body exceeds the limit of {error.args[0]:,} bytes"
             return EarlyResponse({"error": message}, 413, {"Connection": "close"})
         case OverloadedError():
             return JSONResponse({"error": "The server is too busy. Try again shortly."}, 429, {"Retry-After": "1"})

@@ -1,48 +1,119 @@
 """What the endpoints do: choose the model, and pass the work through the batcher."""
 
+import asyncio
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import partial
-from itertools import islice
+from pathlib import PureWindowsPath
 from typing import Any
 
 from fastapi import HTTPException
 
+from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.text.languages import Language
 from hanying.pipeline.translate.bundle import export_format
+from hanying.pipeline.translate.documents.formats import rewrite
+from hanying.pipeline.translate.documents.html import rewrite_html
+from hanying.pipeline.translate.documents.passages import Passage, Translate, in_traditional
+from hanying.pipeline.translate.documents.plain import rewrite_plain
+from hanying.pipeline.translate.prose.recognising import language_of_most
+from hanying.pipeline.translate.prose.texts import Translation
 from hanying.pipeline.translate.translator import Translator
-from hanying.server.batching import Batcher
-from hanying.server.documents import Document
-from hanying.server.languages import detect, direction_into, language_of
+from hanying.server.batching import Batcher, OverloadedError
+from hanying.server.downloads import Downloads
+from hanying.server.languages import detect, direction_into, is_traditional, language_of
 from hanying.server.models import ServedModels
-from hanying.server.schema import AttentionRequest, TranslateRequest
+from hanying.server.schema import MAX_CHARACTERS, AttentionRequest, FileRequest, TranslateRequest
 from hanying.server.workers import Workers
+
+MAX_FILE_CHARACTERS, MAX_FILES_AT_ONCE = 2_000_000, 4
+MOST_TO_REVIEW = 50
+
+
+@dataclass(frozen=True)
+class Translating:
+    """A task for the model's process. Requests with equal ones share a batch."""
+
+    count: int = 1
+    scored: bool = False
+    terms: tuple[tuple[str, str], ...] = ()
+
+    def __call__(self, translator: Translator, texts: list[str]) -> list[list[Translation]]:
+        results = translator.results(texts, self.count if self.count > 1 else None, self.scored, dict(self.terms))
+        return [list(map(result.assessed, range(min(self.count, len(result.attempts))))) for result in results]
 
 
 class Service:
     def __init__(self, models: ServedModels) -> None:
-        self.models, self.batcher = models, Batcher()
+        self.models, self.batcher, self.downloads = models, Batcher(), Downloads()
         self.has_attention = not any(export_format(model.folder) for model in models.by_direction.values())
+        self.files = asyncio.Semaphore(MAX_FILES_AT_ONCE)
 
     async def translate(self, request: TranslateRequest) -> dict[str, Any]:
         texts = [request.q] if isinstance(request.q, str) else request.q
-        documents = [Document(text, request.format == "html") for text in texts]
-        target, detections = language_of(request.target), []
+        rewriter: Callable[[str, Translate], str] = rewrite_html if request.format == "html" else rewrite_plain
+        passages = [_passages(partial(rewriter, text), "q") for text in texts]
+        target, traditional, fields = language_of(request.target), is_traditional(request.target), dict[str, Any]()
         if request.source.lower() == "auto":
-            detections = [detect(" ".join(document.passages), target) for document in documents]
-            foreign = [detection.language != target for detection in detections]
+            fields["detectedLanguage"] = [detect(" ".join(one.text for one in each), target) for each in passages]
+            foreign = [detection.language != target for detection in fields["detectedLanguage"]]
         else:
-            foreign = [language_of(request.source) != target] * len(documents)
+            foreign = [language_of(request.source) != target] * len(texts)
 
-        wanted = [document for document, is_foreign in zip(documents, foreign, strict=True) if is_foreign]
-        translated = iter(await self._versions(wanted, target, request.alternatives + 1) if wanted else [])
-        versions = [next(translated) if is_foreign else [text] for text, is_foreign in zip(texts, foreign, strict=True)]
+        passages = [each * is_foreign for each, is_foreign in zip(passages, foreign, strict=True)]
+        wanted = list(dict.fromkeys(one.text for each in passages for one in each))
+        task = Translating(request.alternatives + 1, request.details, tuple(request.glossary.items()))
+        found = dict(
+            zip(wanted, await self.batcher.submit(self._model(target), task, wanted) if wanted else (), strict=True)
+        )
 
-        fields: dict[str, list[Any]] = {"translatedText": [best for best, *_ in versions]}
-        if request.source.lower() == "auto":
-            fields["detectedLanguage"] = detections
+        def versions(text: str, own: list[Passage]) -> list[str]:
+            ranked = zip(*(found[one.text] for one in own), strict=False)
+            known = (dict(zip((one.text for one in own), each, strict=True)) for each in ranked)
+            written = [rewriter(text, Translate("q", target, each, traditional)) for each in known]
+            return written or [in_traditional(text) if traditional else text]
+
+        written = list(map(versions, texts, passages))
+        fields["translatedText"] = [best for best, *_ in written]
         if request.alternatives:
-            fields["alternatives"] = [others for _, *others in versions]
+            fields["alternatives"] = [others for _, *others in written]
+        if request.details:
+            fields["details"] = [[_described(one, found[one.text][0]) for one in each] for each in passages]
         is_list = isinstance(request.q, list)
         return {name: each if is_list else each[0] for name, each in fields.items()}
+
+    async def translate_file(self, request: FileRequest) -> tuple[str, list[dict[str, Any]]]:
+        """The key of the download, and the passages to check first."""
+        if self.files.locked():
+            raise OverloadedError
+        async with self.files:
+            name, data = PureWindowsPath(request.file.filename or "").name or "file", await request.file.read()
+            await request.file.close()
+            passages = await asyncio.to_thread(_file_passages, name, data)
+            texts, target = list(dict.fromkeys(one.text for one in passages)), language_of(request.target)
+            source = language_of_most(texts) if request.source.lower() == "auto" else language_of(request.source)
+            if source == target:
+                raise HTTPException(400, "Invalid request: the file is in the target language already")
+            model, task = self._model(target), Translating(1, True, tuple(request.glossary.items()))
+            known: dict[str, Translation] = {}
+            for share in _shares(texts):
+                known.update(
+                    zip(share, (best for best, *_ in await self._when_there_is_room(model, task, share)), strict=True)
+                )
+            content = await asyncio.to_thread(
+                rewrite, data, Translate(name, target, known, is_traditional(request.target))
+            )
+        modelled = (one for one in passages if known[one.text].origin == "model")
+        doubtful = sorted(modelled, key=lambda one: known[one.text].trust)[:MOST_TO_REVIEW]
+        return self.downloads.add(name, content), [_described(one, known[one.text]) for one in doubtful]
+
+    async def _when_there_is_room(self, model: Workers, task: Translating, texts: list[str]) -> list[list[Translation]]:
+        """A file that was accepted is not given up halfway."""
+        while True:
+            try:
+                return await self.batcher.submit(model, task, texts)
+            except OverloadedError:
+                await asyncio.sleep(1)
 
     async def attention(self, request: AttentionRequest) -> dict[str, Any]:
         if not self.has_attention:
@@ -53,27 +124,43 @@ class Service:
         task = partial(_attention_maps, index=request.sentence)
         return (await self.batcher.submit(self._model(target), task, [request.q]))[0]
 
-    async def _versions(self, documents: list[Document], target: Language, count: int) -> list[list[str]]:
-        """Up to `count` translations of each document, best first."""
-        model = self._model(target)
-        passages = [passage for document in documents for passage in document.passages]
-        if count == 1:
-            found = [[text] for text in await self.batcher.submit(model, Translator.translate_batch, passages)]
-        else:
-            ranked = await self.batcher.submit(model, partial(Translator.n_best_batch, n=count), passages)
-            found = [[candidate.text for candidate in candidates] for candidates in ranked]
-        remaining = iter(found)
-        return [
-            [*map(document.filled_with, zip(*islice(remaining, len(document.passages)), strict=False))]
-            or [document.text]
-            for document in documents
-        ]
-
     def _model(self, target: Language) -> Workers:
         served, direction = self.models.by_direction, direction_into(target)
         if direction not in served:
             raise HTTPException(400, f"This server has no {direction} model. It translates {', '.join(served)}.")
         return served[direction]
+
+
+def _passages(rewriter: Callable[[Translate], object], name: str) -> list[Passage]:
+    rewriter(translate := Translate(name))
+    return translate.passages
+
+
+def _file_passages(name: str, data: bytes) -> list[Passage]:
+    try:
+        passages = _passages(partial(rewrite, data), name)
+    except HanyingError as error:
+        raise HTTPException(400, f"Invalid request: {error}") from error
+    lengths = [len(passage.text) for passage in passages]
+    if sum(lengths) > MAX_FILE_CHARACTERS or max(lengths, default=0) > MAX_CHARACTERS:
+        limits = f"{MAX_FILE_CHARACTERS:,} characters, and {MAX_CHARACTERS:,} in a paragraph"
+        raise HTTPException(413, f"Invalid request: a file may have {limits}")
+    return passages
+
+
+def _shares(texts: list[str]) -> Iterator[list[str]]:
+    share, room = list[str](), MAX_CHARACTERS
+    for text in texts:
+        if share and len(text) > room:
+            yield share
+            share, room = [], MAX_CHARACTERS
+        share.append(text)
+        room -= len(text) + 1
+    yield share
+
+
+def _described(passage: Passage, translation: Translation) -> dict[str, Any]:
+    return {"place": passage.place, "source": passage.text, **translation._asdict()}
 
 
 def _attention_maps(translator: Translator, texts: list[str], index: int) -> list[dict[str, Any]]:
@@ -82,6 +169,7 @@ def _attention_maps(translator: Translator, texts: list[str], index: int) -> lis
     def attention(text: str) -> dict[str, Any]:
         sentences = sentences_of(translator, text)
         inspection = inspect_sentence(translator, sentences[index]) if index < len(sentences) else None
-        return {"sentences": sentences, "cross": inspection and inspection.attention_map("cross")}
+        written = [sentence.hidden.as_written(sentence.body) for sentence in sentences]
+        return {"sentences": written, "cross": inspection and inspection.attention_map("cross")}
 
     return list(map(attention, texts))

@@ -30,12 +30,13 @@ MOST_PROCESSES = 4  # each holds the whole model
 class Workers:
     """Its processes end when it is dropped, or when the server ends in any way."""
 
-    def __init__(self, folder: Path, beam: int) -> None:
+    def __init__(self, folder: Path, options: dict[str, Any]) -> None:
+        """`options` are the Translator's."""
         self.folder, self.bundle = folder, read_bundle(folder)
         # Threads that spend a small batch mostly in Python would only wait for each other.
         mostly_python = self.bundle.shape.width < WIDTH_WORTH_THREADS and export_format(folder) != "ctranslate2"
         count = min(MOST_PROCESSES, cpu_workers()) if mostly_python else 1
-        start = partial(Worker, folder, beam, cpu_workers() // count)
+        start = partial(Worker, folder, options | {"lang": self.bundle.lang}, cpu_workers() // count)
         workers = [first := start()]
         if first.device == "cpu":
             with ThreadPoolExecutor() as threads:
@@ -56,8 +57,8 @@ class Workers:
 class Worker:
     """One process, which has shown that it can translate."""
 
-    def __init__(self, folder: Path, beam: int, threads: int) -> None:
-        self.arguments = folder, beam, threads
+    def __init__(self, folder: Path, options: dict[str, Any], threads: int) -> None:
+        self.arguments = folder, options, threads
         self._start()
 
     def run[T](self, task: Task[T], texts: list[str]) -> T:
@@ -90,10 +91,10 @@ class WorkerDiedError(HanyingError):
     pass
 
 
-def _work(connection: Connection, folder: Path, beam: int, threads: int) -> None:
+def _work(connection: Connection, folder: Path, options: dict[str, Any], threads: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the server still answers the requests that it has
     os.environ["OMP_NUM_THREADS"] = str(threads)
-    load = cache(partial(Translator, folder, beam=beam))
+    load = cache(partial(Translator, folder, **options))
     with suppress(EOFError, OSError):  # the other end is closed
         while True:
             task, texts = connection.recv()

@@ -94,4 +94,5 @@ def _unseen(clean: Artifact | None, corpora: list[Artifact | None]) -> pl.DataFr
 
 
 def _translations(model: Artifact, sentences: list[str], beam: int) -> dict[str, str]:
-    return dict(zip(sentences, Translator(model.path / "model", beam=beam).translate_batch(sentences), strict=True))
+    translator = Translator(model.path / "model", beam=beam).fixed
+    return dict(zip(sentences, translator.translate_batch(sentences), strict=True))

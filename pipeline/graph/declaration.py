@@ -69,14 +69,14 @@ STAGES = {
         Stage(
             "vocab",
             "Learn the vocabularies from the training split.",
-            revision=1,
+            revision=2,
             sections=("vocab", "workers"),
             slots={"clean": Slot("clean", ("train",))},
         ),
         Stage(
             "encode",
             "Turn the training and validation pairs into token ids.",
-            revision=2,
+            revision=3,
             sections=("encode", "workers"),
             slots={
                 "clean": Slot("clean", ("train", "valid", "origins/train", "normalisation.json")),
@@ -95,7 +95,7 @@ STAGES = {
         Stage(
             "evaluate",
             "Translate the validation and test sets, and score them.",
-            revision=2,
+            revision=3,
             sections=("evaluate",),
             slots={
                 "train": Slot("train", ("model",)),

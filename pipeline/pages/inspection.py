@@ -1,5 +1,6 @@
 """What a model does with one sentence, as the inspect page and as attention maps."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -7,13 +8,15 @@ from torch import Tensor
 
 from hanying.model.search import Search
 from hanying.model.shape import EOS, SOS, UNK
-from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.pages.render import render_page
 from hanying.pipeline.pages.trace import Step, Trace, trace
-from hanying.pipeline.text.normalise import normalise
-from hanying.pipeline.text.sentences import halve, has_words, split_sentences
+from hanying.pipeline.text.stand_ins import STAND_IN
 from hanying.pipeline.text.tokenizers import Tokenizer
 from hanying.pipeline.translate.engines.torch_engine import TorchEngine
+from hanying.pipeline.translate.prose.layout import Piece, cut
+from hanying.pipeline.translate.prose.notation import SPARE
+from hanying.pipeline.translate.prose.recognising import has_prose
+from hanying.pipeline.translate.prose.revealing import revealed
 from hanying.pipeline.translate.shortlist import TargetSpelling
 from hanying.pipeline.translate.translator import Translator
 
@@ -48,35 +51,36 @@ class Inspection:
         return {"queries": queries, "keys": keys, "weights": weights}
 
 
-def sentences_of(translator: Translator, text: str) -> list[str]:
-    """The parts of `text` that go through the model, each normalised and short enough for it."""
+def sentences_of(translator: Translator, text: str) -> list[Piece]:
+    """The parts of `text` that go through the model, each short enough for it."""
+    pieces = translator.texts.pieces
 
-    def fitting(part: str) -> list[str]:
-        (ids,) = translator.source_tokenizer.encode([part])
-        if len(ids) < translator.bundle.shape.max_length or len(part) == 1:
-            return [part]
-        return [shorter for half in halve(part) for shorter in fitting(half)]
+    def fitting(piece: Piece) -> list[Piece]:
+        (ids,) = translator.model.encode([pieces.notation(piece).text])
+        place = pieces.cut_for(piece, len(ids))
+        return [part for half in cut(piece, place, translator.source) for part in fitting(half)] if place else [piece]
 
-    lines = normalise(text.split("\n"), translator.source, translator.bundle.normalisation)
-    sentences = (sentence for line in lines for sentence in split_sentences(line, translator.source))
-    return [part for sentence in sentences for part in fitting(sentence) if has_words(part)]
+    parts = (
+        part for line in translator.texts.plan(text.split("\n")) for piece in line.pieces for part in fitting(piece)
+    )
+    return [part for part in parts if has_prose(part.body, translator.source)]
 
 
-def inspect_sentence(translator: Translator, sentence: str) -> Inspection:
-    """Translate one of `sentences_of`, then watch the model read that translation."""
+def inspect_sentence(translator: Translator, sentence: Piece) -> Inspection:
+    """Translate one of `sentences_of`, then watch the model read that translation. A stand-in shows as its item."""
     engine = translator.engine
     assert isinstance(engine, TorchEngine), "an export has no layers to watch"
-    source = translator.source_tokenizer.encode([sentence])[0][: translator.bundle.shape.max_length - 1]
-    (hypotheses,) = engine.search([source], Search(translator.beam))
-    if not hypotheses:
-        raise HanyingError(f"The model in {translator.folder} gives no probabilities: its weights are damaged.")
-    target = hypotheses[0].ids
+    model, notation = translator.model, translator.texts.pieces.notation(sentence)
+    source = model.encode([notation.text])[0][: model.room]
+    output = model.write([source], Search(translator.beam))[0][0]
+    target, hidden = output.ids, sentence.hidden
+    items = {spelling: item.text for item, (spelling, _) in notation.spellings.items()}
     return Inspection(
-        text=sentence,
-        translation=translator.target_tokenizer.decode([target])[0],
-        read=_tokens(translator.source_tokenizer, [*source, EOS]),
-        fed=_tokens(translator.target_tokenizer, [SOS, *target]),
-        written=_tokens(translator.target_tokenizer, [*target, EOS]),
+        text=hidden.as_written(sentence.body),
+        translation=revealed(notation.read(output.text).replace(SPARE, ""), hidden, translator.target),
+        read=_tokens(model.source_tokenizer, [*source, EOS], items),
+        fed=_tokens(model.target_tokenizer, [SOS, *target], items),
+        written=_tokens(model.target_tokenizer, [*target, EOS], items),
         trace=trace(engine.model, source, target),
         parameters=sum(parameter.numel() for parameter in engine.model.parameters()),
     )
@@ -93,19 +97,23 @@ def inspect_page(translator: Translator, inspection: Inspection, sentences: int 
         encoder=_first_values(inspection.trace.encoder),
         decoder=_first_values(inspection.trace.decoder),
         choices=[
-            _choice(translator.target_tokenizer, token, row)
+            _choice(translator.model.target_tokenizer, token, row)
             for token, row in zip(inspection.written, probabilities, strict=True)
         ],
         source=translator.source,
         target=translator.target,
-        shape=replace(translator.bundle.shape, target_vocab=translator.target_tokenizer.size),
+        shape=replace(translator.bundle.shape, target_vocab=translator.model.target_tokenizer.size),
         beam=translator.beam,
         sentences=sentences,
     )
 
 
-def _tokens(tokenizer: Tokenizer | TargetSpelling, ids: list[int]) -> list[Token]:
-    return list(map(Token, ids, tokenizer.labels(ids)))
+def _tokens(tokenizer: Tokenizer | TargetSpelling, ids: list[int], items: Mapping[str, str] = {}) -> list[Token]:
+    labels = tokenizer.labels(ids)
+    for place, text in enumerate(tokenizer.decode([[index] for index in ids])):
+        if STAND_IN.fullmatch(text):
+            labels[place] = f"⟨{items.get(text, '')}⟩"
+    return list(map(Token, ids, labels))
 
 
 def _first_values(steps: list[Step]) -> list[dict[str, Any]]:

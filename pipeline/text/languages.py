@@ -15,3 +15,7 @@ HAN = "\u3007\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"  # fo
 
 def source_and_target(direction: Direction) -> tuple[Language, Language]:
     return ("zh", "en") if direction == "zh2en" else ("en", "zh")
+
+
+def direction_from(source: Language) -> Direction:
+    return "zh2en" if source == "zh" else "en2zh"

@@ -34,6 +34,8 @@ class Bundle:
     shape: Shape
     normalisation: dict[str, Any]
     shortlist: list[int] | None = None  # the target ids that the model may write, if not all
+    stand_ins: bool = False  # whether it was taught to carry them
+    usual_length: int | None = None  # in tokens; hardly any source that it trained on was longer
 
     def tokenizers(self, folder: Path) -> tuple[Tokenizer, TargetSpelling]:
         source, target = (load_tokenizer(folder / VOCAB, language) for language in source_and_target(self.lang))
@@ -61,7 +63,8 @@ def read_bundle(folder: Path) -> Bundle:
         fields = read_json(folder / CONFIG)
         if fields["format_version"] > FORMAT_VERSION:
             raise HanyingError(f"{folder} was written by a newer Hanying. Upgrade to open it.")
-        return Bundle(fields["lang"], Shape(**fields["shape"]), fields["normalisation"], fields.get("shortlist"))
+        optional = {name: fields[name] for name in ("shortlist", "stand_ins", "usual_length") if name in fields}
+        return Bundle(fields["lang"], Shape(**fields["shape"]), fields["normalisation"], **optional)
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise HanyingError(f"{folder} is not a Hanying model: its {CONFIG} is missing or damaged.") from error
 

@@ -5,7 +5,7 @@ import io
 from collections.abc import Iterator
 
 from hanying.pipeline.errors import HanyingError, needs_libraries
-from hanying.pipeline.translate.translator import MAX_LINE
+from hanying.pipeline.translate.prose.texts import MAX_LINE
 
 BYTES_AT_ONCE = 2**17
 FEWEST_BYTES_TO_TELL = 100  # in fewer, GBK can pass for Big5

@@ -1,26 +1,30 @@
-"""The Translator: all handling of text, whichever engine does the arithmetic."""
+"""The Translator, which is the Python interface."""
 
+import copy
+import logging
 import os
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
-from functools import cached_property, partial
-from itertools import batched, islice
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
+from itertools import batched
 from pathlib import Path
 from typing import NamedTuple
 
-from hanying.model.search import Hypothesis, Search
-from hanying.model.shape import EOS
+from hanying.model.search import Search
 from hanying.pipeline.errors import HanyingError, needs_libraries, suggest
 from hanying.pipeline.store import Store
 from hanying.pipeline.store.names import locate_model
-from hanying.pipeline.text.languages import DIRECTIONS, Direction, source_and_target
-from hanying.pipeline.text.normalise import normalise
-from hanying.pipeline.text.sentences import halve, has_words, join_sentences, split_sentences
-from hanying.pipeline.translate.bundle import check_model, read_bundle
-from hanying.pipeline.translate.engines.engine import load_engine
+from hanying.pipeline.text.languages import DIRECTIONS, LANGUAGE_NAMES, Direction, direction_from
+from hanying.pipeline.translate.bundle import read_bundle
+from hanying.pipeline.translate.files import FileJob, TranslatedPassage, least_trusted
+from hanying.pipeline.translate.model import Model
+from hanying.pipeline.translate.prose.recognising import language_of_most
+from hanying.pipeline.translate.prose.texts import Result, TextTranslator, Translation
+from hanying.pipeline.translate.references import File, Pairs, Reference, glossary_of, memory_of, read_pairs
+
+log = logging.getLogger(__name__)
 
 MAX_BEAM = 64
-MAX_LINE = 1_000_000  # characters
 TEXTS_AT_ONCE = 2000
 
 
@@ -29,7 +33,7 @@ class Candidate(NamedTuple):
     score: float  # the log-probability per token; for several sentences, the mean of theirs
 
 
-def find_model(model: str | os.PathLike[str] | None, lang: Direction | None) -> Path:
+def find_model(model: File | None, lang: Direction | None) -> Path:
     """The folder that MODEL stands for in the default store, which must translate in the direction asked for."""
     if lang is not None and lang not in DIRECTIONS:
         raise HanyingError(f"{lang} is not a direction. {suggest(lang, DIRECTIONS)}")
@@ -40,118 +44,128 @@ def find_model(model: str | os.PathLike[str] | None, lang: Direction | None) -> 
 
 
 class Translator:
-    """Translates with one model: a name, an id, a bundle folder or an export folder. Threads may share it."""
+    """Translates with a name, an id, a bundle folder or an export folder. Threads may share it.
+
+    Without `lang`, a name that has both directions takes for each call the one that its texts are in.
+    """
 
     def __init__(
         self,
-        model: str | os.PathLike[str] | None = None,
+        model: File | None = None,
         lang: Direction | None = None,
         beam: int = 5,
         *,
         bf16: bool = False,
         device: str | None = None,
+        glossary: Reference | None = None,
+        memory: Reference | None = None,
     ) -> None:
         self.beam = _within_limit(beam, "The beam size")
-        self.folder = find_model(model, lang)
-        self.bundle = read_bundle(self.folder)
-        check_model(self.folder)
-        self.source, self.target = source_and_target(self.bundle.lang)
-        self.engine = load_engine(self.folder, bf16, device)
-        with needs_libraries(f"Translating with {self.folder}"):
-            self.source_tokenizer, self.target_tokenizer = self.bundle.tokenizers(self.folder)
+        folder, self.follows_text, self._reverse_folder = find_model(model, lang), lang is None, None
+        self._options = bf16, device, read_pairs(glossary), read_pairs(memory)
+        self._load(folder, *self._options)
+        with suppress(HanyingError):
+            self._reverse_folder = None if lang else find_model(model, direction_from(self.target))
+        self._has_warned = False
+
+    def _load(self, folder: Path, bf16: bool, device: str | None, glossary: Pairs, memory: Pairs) -> None:
+        self.model = model = Model(folder, bf16, device)
+        self.folder, self.bundle, self.engine = folder, model.bundle, model.engine
+        self.source, self.target = languages = model.source, model.target
+        with needs_libraries(f"Translating with {folder}"):
+            terms = glossary_of(glossary, *languages, self.bundle.normalisation)
+            self.texts = TextTranslator(model, terms, memory_of(memory, *languages))
 
     def translate(self, text: str) -> str:
         """The translation has as many lines as the text."""
         return self.translate_batch([text])[0]
 
     def translate_batch(self, texts: Iterable[str]) -> list[str]:
-        return [candidates[0].text for candidates in self._translate_texts(texts, Search(self.beam))]
+        return [result.attempts[0].text for result in self.results(texts, scored=False)]
+
+    def assess(self, texts: Iterable[str]) -> list[Translation]:
+        """Each translation with its origin, its confidence and its flags."""
+        return [result.assessed() for result in self.results(texts)]
 
     def stream(self, texts: Iterable[str]) -> Iterator[str]:
         """Translations in order, of any number of texts, such as an open file's lines; they have no final line end."""
+        translator = None
         for chunk in batched(_not_one_text(texts), self.engine.bulk * TEXTS_AT_ONCE):
-            yield from self.translate_batch(text.removesuffix("\n") for text in chunk)
+            translator = translator or self.directed_at(chunk)
+            yield from (translator or self).translate_batch(text.removesuffix("\n") for text in chunk)
 
     def n_best(self, text: str, n: int = 5) -> list[Candidate]:
         """Up to `n` different translations, best first."""
         return self.n_best_batch([text], n)[0]
 
     def n_best_batch(self, texts: Iterable[str], n: int = 5) -> list[list[Candidate]]:
-        beam = max(self.beam, _within_limit(n, "The number of translations"))
-        return [candidates[:n] for candidates in self._translate_texts(texts, Search(beam, n_best=beam, scored=True))]
+        results = self.results(texts, _within_limit(n, "The number of translations"))
+        return [[Candidate(text, score) for text, score, _ in result.attempts[:n]] for result in results]
 
-    def _translate_texts(self, texts: Iterable[str], search: Search) -> list[list[Candidate]]:
-        grouped = [text.split("\n") for text in _not_one_text(texts)]
-        lines = [line for group in grouped for line in group]
-        if any(len(line) > MAX_LINE for line in lines):
-            raise HanyingError(
-                f"A line has more than {MAX_LINE:,} characters. Put each paragraph on a line of its own."
-            )
-        with needs_libraries(f"Translating with {self.folder}"):
-            lines = normalise(lines, self.source, self.bundle.normalisation)
-            found = iter(self._translate_in_parts([split_sentences(line, self.source) for line in lines], search))
-        return [_combine(list(islice(found, len(group))), "\n".join) for group in grouped]
+    def translate_file(self, path: File, out: File) -> list[TranslatedPassage]:
+        """Writes a file, or a folder of them, in the same format. Returns its passages, the least trusted first."""
+        job = FileJob([Path(path).expanduser()], Path(out).expanduser())
+        translator = self.suited_to(job.texts)
+        passages = job.translate(translator.assess, translator.engine.bulk)
+        job.write(translator.target)
+        return least_trusted(passages)
 
-    def _translate_in_parts(self, wholes: list[list[str]], search: Search) -> list[list[Candidate]]:
-        parts = list(dict.fromkeys(part for whole in wholes for part in whole))
-        found = dict(zip(parts, self._translate_sentences(parts, search), strict=True))
-        join = partial(join_sentences, language=self.target)
-        return [_combine([found[part] for part in whole], join) for whole in wholes]
+    def results(
+        self, texts: Iterable[str], n_best: int | None = None, scored: bool = True, terms: Mapping[str, str] = {}
+    ) -> list[Result]:
+        texts = list(_not_one_text(texts))
+        chosen = (self._reverse_folder and self.directed_at(texts)) or self
+        beam = max(self.beam, n_best or 1)
+        search = Search(beam, n_best=beam, scored=True) if n_best else Search(beam, scored=scored)
+        with needs_libraries(f"Translating with {chosen.folder}"):
+            glossary = glossary_of(read_pairs(terms), chosen.source, chosen.target, chosen.bundle.normalisation)
+            results = chosen.texts.translate(texts, search, glossary)
+        is_copied = all(result.origin == "copied" for result in results)
+        if is_copied and self.follows_text and not self._has_warned and (problem := chosen.wrong_direction(texts)):
+            self._has_warned = True
+            log.warning("%s The text is copied.", problem)
+        return results
 
-    def _translate_sentences(self, sentences: list[str], search: Search) -> list[list[Candidate]]:
-        if not sentences:
-            return []
-        room = self.bundle.shape.max_length - 1
-        worded = list(filter(has_words, sentences))  # given "---" or "42", a model would invent a sentence
-        sources = dict(zip(worded, self.source_tokenizer.encode(worded), strict=True))
-        fitting = {text: ids[:room] for text, ids in sources.items() if len(ids) <= room or len(text) == 1}
-        found = {
-            text: self._as_text(hypotheses) or self._insist_on_text(ids, search)
-            for (text, ids), hypotheses in zip(fitting.items(), self._search([*fitting.values()], search), strict=True)
-            # A long source whose translation ran out of positions is too long as well.
-            if len(hypotheses[0].ids) < room or len(ids) <= room // 3 or len(text) == 1
-        }
-        too_long = [text for text in worded if text not in found]
-        found.update(zip(too_long, self._translate_in_parts([halve(text) for text in too_long], search), strict=True))
-        return [found.get(text, [Candidate(text, 0.0)]) for text in sentences]
+    def directed_at(self, texts: Sequence[str]) -> Translator | None:
+        """One that keeps to the direction that suits these texts best. None if they are in no language."""
+        if not self.follows_text:
+            return self
+        language = language_of_most(texts)
+        return language and (self._reverse if language == self.target and self._reverse_folder else self.fixed)
 
-    def _search(self, sources: list[list[int]], search: Search) -> list[list[Hypothesis]]:
-        found = self.engine.search(sources, search) if sources else []
-        if not all(found):
-            raise HanyingError(f"The model in {self.folder} gives no probabilities: its weights are damaged.")
-        return found
+    def suited_to(self, texts: Sequence[str]) -> Translator:
+        """The same for a whole job, which is refused if none of it is for this model."""
+        translator = self.directed_at(texts) or self.fixed
+        problem = self.follows_text and translator.wrong_direction(texts)
+        if problem and translator.copies(texts):
+            raise HanyingError(problem)
+        return translator
 
-    def _as_text(self, hypotheses: list[Hypothesis]) -> list[Candidate]:
-        texts = self.target_tokenizer.decode([hypothesis.ids for hypothesis in hypotheses])
-        return _distinct(Candidate(text, found.score) for text, found in zip(texts, hypotheses, strict=True) if text)
+    def copies(self, texts: Sequence[str]) -> bool:
+        return all(line.origin == "copied" for text in texts for line in self.texts.plan(text.split("\n")))
 
-    def _insist_on_text(self, source: list[int], search: Search) -> list[Candidate]:
-        """The model wrote only spaces or broken characters, so search again without them."""
-        (hypotheses,) = self._search([source], replace(search, banned=(*search.banned, *self._blank_ids)))
-        return self._as_text(hypotheses) or [Candidate("", hypotheses[0].score)]
+    def wrong_direction(self, texts: Sequence[str]) -> str | None:
+        """What to tell someone whose texts are in the language that this model writes."""
+        if language_of_most(texts) != self.target:
+            return None
+        return (
+            f"The text is {LANGUAGE_NAMES[self.target]}, and {self.folder} translates {self.bundle.lang}. "
+            f"Train the other direction with `hanying run --lang {direction_from(self.target)}`."
+        )
 
     @cached_property
-    def _blank_ids(self) -> list[int]:
-        texts = self.target_tokenizer.decode([[index] for index in range(self.target_tokenizer.size)])
-        return [index for index, text in enumerate(texts) if not text and index != EOS]
+    def fixed(self) -> Translator:
+        """One that keeps to this direction, whatever the text."""
+        fixed = copy.copy(self)
+        fixed.follows_text, fixed._reverse_folder = False, None
+        return fixed
 
-
-def _combine(parts: list[list[Candidate]], join: Callable[[list[str]], str]) -> list[Candidate]:
-    """The best ways to take one candidate for each part, with their mean scores; as many as any part has."""
-    if len(parts) < 2:
-        return parts[0] if parts else [Candidate("", 0.0)]
-    middle = len(parts) // 2
-    left, right, share = _combine(parts[:middle], join), _combine(parts[middle:], join), middle / len(parts)
-    pairs = (Candidate(join([a.text, b.text]), share * a.score + (1 - share) * b.score) for a in left for b in right)
-    return _distinct(sorted(pairs, key=lambda pair: -pair.score))[: max(len(left), len(right))]
-
-
-def _distinct(candidates: Iterable[Candidate]) -> list[Candidate]:
-    """Different tokens can spell the same text."""
-    first: dict[str, Candidate] = {}
-    for candidate in candidates:
-        first.setdefault(candidate.text, candidate)
-    return list(first.values())
+    @cached_property
+    def _reverse(self) -> Translator:
+        assert self._reverse_folder
+        reverse = copy.copy(self.fixed)
+        reverse._load(self._reverse_folder, *self._options)
+        return reverse
 
 
 def _within_limit(count: int, what: str) -> int:

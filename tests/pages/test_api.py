@@ -6,11 +6,13 @@ import threading
 import time
 import urllib.error
 from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import quote
 
 import pytest
 from libretranslatepy import LibreTranslateAPI
 
 from hanying.server import batching
+from support.documents import FILES, passages_of
 from support.toy import toy_pairs
 
 ZH_EN = {"source": "zh", "target": "en"}
@@ -28,7 +30,9 @@ def test_the_libretranslate_client_works(client, translator, monkeypatch):
     api = LibreTranslateAPI(str(client.base_url), api_key="unused")
     assert api.translate(BOOKS, "zh", "en") == api.translate(BOOKS, "auto", "en") == translator.translate(BOOKS)
     assert api.detect(BOOKS) == [{"language": "zh", "confidence": 100}]
-    assert {entry["code"]: entry["targets"] for entry in api.languages()} == {"en": [], "zh": ["en"], "zh-Hans": ["en"]}
+    assert {entry["code"]: entry["targets"] for entry in api.languages()} == {"en": []} | {
+        code: ["en"] for code in ("zh", "zh-Hans", "zt", "zh-Hant")
+    }
     with pytest.raises(urllib.error.HTTPError, match="413"):  # it reads no answer until it has sent everything
         api.translate("a" * 10_000_000, "zh", "en")
 
@@ -38,7 +42,7 @@ def test_every_way_of_sending_fields_gives_the_same_answer(client, translator):
     form = {"Content-Type": "application/x-www-form-urlencoded"}
     ways = [
         {"json": fields | {"api_key": "", "format": None}},
-        {"data": fields},
+        {"data": fields | {"format": "", "source": "zt"}},
         {"params": fields},
         {"files": {name: (None, value) for name, value in fields.items()}},
         {"content": f"q={BOOKS}&source=zh&target=en".encode(), "headers": form},  # curl -d
@@ -55,8 +59,10 @@ def test_lists_lines_and_html_keep_their_layout(client, translator):
     assert translated(client, [BOOKS, "", CARS]) == [books, "", cars]
     assert translated(client, []) == []
     assert translated(client, f"  {BOOKS}\r\n\r\n\t{CARS}\n") == f"  {books}\r\n\r\n\t{cars}\n"
-    page = '<p title="a > 书">\n {}</p>&nbsp;<!-- 书 --><code>书 < 2</code><B>{} </B>'
+    page = '<p id="a > 书">\n {}</p>&nbsp;<!-- 书 --><pre>书 < 2</pre><B>{} </B>'
     assert translated(client, page.format(BOOKS, CARS), format="html") == page.format(books, cars)
+    assert translated(client, f"{BOOKS}<b>{CARS}</b>", format="html") == f"{books} <b>{cars}</b>"
+    assert books in translated(client, f"<p>{BOOKS}<p>&#{'9' * 5000};", format="html")
 
 
 def test_auto_leaves_alone_what_is_in_the_target_language(client, translator):
@@ -71,6 +77,37 @@ def test_alternatives_are_the_next_best(client, translator):
     assert others and answer == {"translatedText": best, "alternatives": others}
 
 
+def test_a_glossary_and_details_come_with_a_request(client):
+    answer = client.post("/translate", data={"q": BOOKS, **ZH_EN, "glossary": '{"书": "atlases"}', "details": "true"})
+    (passage,) = answer.json()["details"]
+    assert answer.json()["translatedText"] == passage["text"] == "I like red atlases."
+    assert (passage["source"], passage["origin"], passage["flags"]) == (BOOKS, "model", []) and passage[
+        "confidence"
+    ] > 0
+    assert translated(client, "书", target="zh-Hant") == "書"
+
+
+def test_a_file_is_translated_as_libretranslates_clients_ask(client, translator):
+    assert {".docx", ".srt"} <= set(client.get("/frontend/settings").json()["supportedFilesFormat"])
+    fields = {"source": "auto", "target": "en", "api_key": ""}
+    answer = client.post(
+        "/translate_file", data=fields, files={"file": ("../文 件.docx", FILES["a.docx"]([BOOKS]))}
+    ).json()
+    download = client.get(answer["translatedFileUrl"])
+    assert passages_of("a.docx", download.content) == [answer["review"][0]["text"]] == [translator.translate(BOOKS)]
+    assert download.headers["Content-Disposition"] == f"attachment; filename*=UTF-8''{quote('文 件.docx')}"
+    assert client.get("/download_file/guess.docx").status_code == 404
+    for file, status, cause in [
+        (("a.pdf", b"%PDF"), 400, "does not translate .pdf"),
+        (("a.json", b"{"), 400, "not valid JSON"),
+        (("a.txt", b"Red books."), 400, "in the target language"),
+        (("a.txt", b"a" * 20_001), 413, "20,000 in a paragraph"),
+        ((None, "a"), 400, "file: "),
+    ]:
+        refused = client.post("/translate_file", data=fields, files={"file": file})
+        assert refused.status_code == status and cause in refused.json()["error"], refused.text
+
+
 def test_a_bad_request_is_told_why(client):
     cases = [
         (ZH_EN, 400, "missing q"),
@@ -78,7 +115,7 @@ def test_a_bad_request_is_told_why(client):
         ({"q": 5, **ZH_EN}, 400, "q: "),
         ({"q": "\ud800", **ZH_EN}, 400, "UTF-8"),
         ({"q": BOOKS, "source": "fr", "target": "en"}, 400, "'fr' is not supported"),
-        ({"q": "Books", "source": "en", "target": "zh-Hant"}, 400, "'zh-Hant' is not supported"),
+        ({"q": BOOKS, **ZH_EN, "glossary": "书"}, 400, "glossary: "),
         ({"q": "Books", "source": "en", "target": "zh"}, 400, "no en2zh model"),
         ([BOOKS], 400, "not a JSON object"),
         ({"q": ["书" * 10_000, "书" * 10_001], **ZH_EN}, 413, "20,001 characters"),
@@ -112,14 +149,26 @@ def test_other_sites_are_refused(client):
         ({"Origin": "https://site.example"}, 403),
         ({"Origin": "null"}, 403),
     ]:
-        assert client.post("/translate", data={"q": BOOKS, **ZH_EN}, headers=headers).status_code == status, headers
+        response = client.post("/translate", data={"q": BOOKS, **ZH_EN}, headers=headers)
+        asked = client.options("/translate", headers=headers | {"Access-Control-Request-Method": "POST"})
+        assert response.status_code == asked.status_code == status, headers
+        assert response.headers.get("Access-Control-Allow-Origin") == (headers["Origin"] if status == 200 else None)
 
 
 def test_openapi_describes_the_routes_and_no_page_needs_a_cdn(client):
     paths = client.get("/openapi.json").json()["paths"]
-    assert set(paths) == {"/translate", "/detect", "/languages", "/attention", "/health"}
+    assert set(paths) == {
+        "/translate",
+        "/detect",
+        "/languages",
+        "/attention",
+        "/health",
+        "/translate_file",
+        "/frontend/settings",
+    }
+    assert client.get("/spec").json()["paths"] == paths
     body = paths["/translate"]["post"]["requestBody"]["content"]["application/json"]
-    assert body["schema"]["required"] == ["q", "source", "target"]
+    assert set(body["schema"]["required"]) == {"q", "source", "target"}
     assert client.get("/docs").status_code == client.get("/redoc").status_code == 404
 
 
@@ -167,3 +216,18 @@ def test_overload_is_refused_while_the_model_is_busy(client, models, translator,
         go_on.set()
         assert (refused.status_code, refused.headers["Retry-After"]) == (429, "1")
         assert [*accepted, translated(client, BOOKS)] == [translator.translate(BOOKS)] * 3
+
+
+def test_the_work_of_a_client_that_left_is_dropped(client, models, monkeypatch):
+    go_on, batches = hold_translation(models, monkeypatch)
+    with ThreadPoolExecutor(1) as clients:
+        staying = clients.submit(translated, client, BOOKS)
+        wait_for_requests(client, 1)
+        leaving = http.client.HTTPConnection("127.0.0.1", client.base_url.port)
+        leaving.request("POST", "/translate", json.dumps({"q": CARS, **ZH_EN}))
+        wait_for_requests(client, 2)
+        leaving.close()
+        wait_for_requests(client, 1)
+        go_on.set()
+        assert staying.result() == translated(client, BOOKS)
+    assert batches == [[BOOKS], [BOOKS]]

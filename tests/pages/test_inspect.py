@@ -59,7 +59,7 @@ def test_the_page_shows_tokens_values_and_choices(toy_model, translator, tmp_pat
     page.goto(run_inspect(toy_model, BOOKS, tmp_path / "答辩" / "page.html"))
     translation = translator.translate(BOOKS)
     assert page.locator("h1, .translation").all_inner_texts() == [BOOKS, translation]
-    (source,) = translator.source_tokenizer.encode([BOOKS])
+    (source,) = translator.model.source_tokenizer.encode([BOOKS])
     assert page.locator(".tokens").first.locator("small").all_inner_texts() == [*map(str, source), str(EOS)]
     assert "".join(page.locator(".map .key").all_text_contents()) == f"{BOOKS}</s>"
     assert "".join(page.locator(".map .query").all_text_contents()) == f"{translation.replace(' ', '')}</s>"

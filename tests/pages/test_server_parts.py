@@ -1,4 +1,4 @@
-"""Batching, documents and language detection, each alone."""
+"""Batching and language detection, each alone."""
 
 import asyncio
 import threading
@@ -6,11 +6,8 @@ from operator import call
 from types import SimpleNamespace
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from hanying.server.batching import BATCH_CHARACTERS, Batcher
-from hanying.server.documents import Document
 from hanying.server.languages import detect
 
 
@@ -61,19 +58,6 @@ def test_a_request_is_shared_among_the_processes_and_keeps_its_order_whichever_e
 def test_work_that_fails_does_not_stop_the_rest():
     (failed, fine), _ = submit_together((lambda texts: 1 / 0, ["a" * BATCH_CHARACTERS] * 3), (upper, ["b"]))
     assert isinstance(failed, ZeroDivisionError) and fine == ["B"]
-
-
-@given(st.text(" \t\r\n书a。\u3000"))
-def test_a_document_filled_with_its_own_passages_is_unchanged(text):
-    document = Document(text)
-    assert document.filled_with(document.passages) == text
-    assert all(passage and passage == passage.strip() and "\n" not in passage for passage in document.passages)
-
-
-def test_html_is_unescaped_for_the_model_and_its_translation_escaped():
-    document = Document("<p>1 < 2 &amp;\n  cats</p><script>a<b</script><i class=it's>dogs<!-- open", is_html=True)
-    assert document.passages == ["1 < 2 & cats", "dogs"]
-    assert document.filled_with(["<b>", "&"]) == "<p>&lt;b&gt;</p><script>a<b</script><i class=it's>&amp;<!-- open"
 
 
 @pytest.mark.parametrize(

@@ -11,8 +11,10 @@ from types import SimpleNamespace
 import httpx
 import pytest
 from playwright.sync_api import expect
+from starlette.testclient import TestClient
 
 from hanying import Translator
+from hanying.commands import serve as serve_command
 from hanying.pipeline.stages.export.stage import export_model
 from hanying.pipeline.store import Artifact
 from hanying.pipeline.store.names import Reign, set_default_name, set_promoted
@@ -20,6 +22,7 @@ from hanying.pipeline.translate.bundle import WEIGHTS
 from hanying.server import app
 from hanying.server.models import ServedModels, model_id
 from support.commands import hanying
+from support.models import call
 from support.pages import MARKUP, untrained_bundle
 
 BOOKS, CARS = "我喜欢红色的书。", "他们今天卖旧汽车。"
@@ -51,7 +54,7 @@ def test_a_promotion_and_a_new_direction_are_picked_up(serve, toy_store, promote
     assert client.post("/translate", json=REQUEST).json() == {"translatedText": new}
     answer = client.post("/translate", json={"q": "Books.", "source": "en", "target": "zh"}).json()
     assert answer == {"translatedText": back.translate("Books.")}
-    assert client.get("/languages").json()[0] == {"code": "en", "name": "English", "targets": ["zh", "zh-Hans"]}
+    assert client.get("/languages").json()[0]["targets"] == ["zh", "zh-Hans", "zt", "zh-Hant"]
 
 
 def test_a_server_keeps_to_its_name_its_direction_and_its_id(toy_store, toy_model, promote):
@@ -116,9 +119,29 @@ def test_the_command_serves_an_export_without_torch(toy_model, translator, tmp_p
                 assert client.get("/health", headers={"Host": "site.example"}).status_code == 403
                 assert client.post("/attention", json=REQUEST).status_code == 404
                 assert "An export does not expose its attention" in client.get("/").text
+            stalled = socket.create_connection(("127.0.0.1", client.base_url.port))
+            stalled.sendall(b"POST /translate HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n\r\nq=")
+            httpx.get(f"{found[0]}/health", trust_env=False)
         finally:
             server.terminate()
-        assert server.stderr.read() == ""
+        with stalled:
+            assert "Traceback" not in server.stderr.read()
+
+
+@pytest.mark.parametrize(("allowed", "checked"), [([], False), (["--allow-host", "mt.example"], True)])
+def test_allowed_hosts_are_enforced_on_any_address(toy_model, monkeypatch, allowed, checked):
+    """The listener is on loopback, and only says that it is open to all."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        apps = []
+        monkeypatch.setattr(socket.socket, "getsockname", lambda _: ("0.0.0.0", 8000))
+        monkeypatch.setattr(serve_command, "_listen", lambda *_: listener)
+        monkeypatch.setattr("uvicorn.Server.run", lambda server, _: apps.append(server.config.app))
+        call(serve_command, "--model", toy_model, "--host", "0.0.0.0", *allowed)
+    monkeypatch.undo()
+    statuses = [
+        TestClient(apps[0], f"http://{name}").get("/health").status_code for name in ("mt.example", "a.example")
+    ]
+    assert statuses == [200, 403 if checked else 200]
 
 
 def test_a_port_in_use_is_a_clear_error(toy_model):
@@ -133,7 +156,7 @@ def test_the_page_translates_and_draws_the_alignment(serve, toy_store, promote, 
     translation, keys = page.locator("#translation"), page.locator(".map .key")
 
     def labels(text):
-        return [*translator.source_tokenizer.labels(translator.source_tokenizer.encode([text])[0]), "</s>"]
+        return [*translator.model.source_tokenizer.labels(translator.model.source_tokenizer.encode([text])[0]), "</s>"]
 
     page.fill("#source", BOOKS + CARS)
     expect(translation).to_have_text(translator.translate(BOOKS + CARS))
@@ -141,9 +164,10 @@ def test_the_page_translates_and_draws_the_alignment(serve, toy_store, promote, 
     page.select_option("#sentence", CARS)
     expect(keys).to_have_text([label.lstrip("▁") or label for label in labels(CARS)])
 
-    page.fill("#source", f"{BOOKS}\n{MARKUP}")
-    expect(page.locator("#sentence option").nth(1)).to_contain_text("<script>alert(")
-    expect(translation).to_have_text(translator.translate(f"{BOOKS}\n{MARKUP}"))
+    text = f"{BOOKS * 3}\n{CARS[:-1]}{MARKUP}{CARS}"
+    page.fill("#source", text)
+    expect(page.locator("#sentence option").nth(3)).to_contain_text("<script>alert(")
+    expect(translation).to_have_text(translator.translate(text))
     assert page.locator("main script, img").count() == 0
 
     page.fill("#source", "书" * 20_001)
@@ -155,3 +179,6 @@ def test_the_page_translates_and_draws_the_alignment(serve, toy_store, promote, 
     page.click("#swap")
     expect(page.get_by_label("English")).to_have_value(translator.translate(BOOKS))
     expect(translation).to_have_text(back.translate(translator.translate(BOOKS)))
+    page.fill("#source", CARS)  # the direction follows the text
+    expect(page.get_by_label("Chinese")).to_have_value(CARS)
+    expect(translation).to_have_text(translator.translate(CARS))

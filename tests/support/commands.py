@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -33,3 +34,8 @@ def real_data(name):
     if not path.exists():
         pytest.skip(f"needs the real corpus ../shared/data/{name}")
     return path
+
+
+def needs_program(name):
+    if not shutil.which(name) and not os.environ.get("CI"):
+        pytest.skip(f"needs {name}")

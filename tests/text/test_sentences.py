@@ -1,13 +1,21 @@
 import io
+import re
+from itertools import pairwise
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from hanying.pipeline.errors import HanyingError
-from hanying.pipeline.text.sentences import halve, join_sentences, split_sentences
+from hanying.pipeline.text.hidden import Hidden
+from hanying.pipeline.text.sentences import PAUSES, join_sentences, pause_in, sentence_ends
 from hanying.pipeline.translate.lines import BYTES_AT_ONCE, lines_as_they_come
-from hanying.pipeline.translate.translator import MAX_LINE
+from hanying.pipeline.translate.prose.layout import lay_out
+from hanying.pipeline.translate.prose.texts import MAX_LINE
+
+
+def split_sentences(line, language):
+    return [line[start:end].strip() for start, end in pairwise([0, *sentence_ends(line, language), len(line)])]
 
 
 @pytest.mark.parametrize(
@@ -15,12 +23,13 @@ from hanying.pipeline.translate.translator import MAX_LINE
     [
         "你好。|你是谁？|快走！",
         "真的吗？！|我不信",
-        "他说：“好。我去。”|她笑了。",
+        "他说：“好。|我去。”|她笑了。",
+        '他来了。|"好。"|她笑了。',
         "“你好！”他说。",
         "“你来吗？”|“来。”",
         "我读了《怎么办？》这本书。",
-        "这很好（真的。）我喜欢。",
-        "打开 http://example.org/a?b=1 看看，价格是3.5元。",
+        "【好。】|『是的。』|我想……|算了。",
+        "价格是3.5元。",
     ],
 )
 def test_chinese_sentences(marked):
@@ -31,9 +40,11 @@ def test_chinese_sentences(marked):
     "marked",
     [
         "Hello.|Who are you?|Go!",
+        "hello.|who are you?|go!",
         "Mr. Smith met Dr. Li and J. K. Rowling in the U.S. Senate.",
-        "It costs 3.5 dollars, e.g. This one.|So what?",
-        '"Hello!" Tom said.|"Wait. Stop," she said.',
+        "So do I.|He lives in the U.S.|She does not.",
+        "It costs 3.5 dollars, e.g. This one, etc. and No. 5.|So what?",
+        '"Hello!" Tom said.|"Wait.|Stop," she said.',
         'He said, "Go home."|Then he left.',
         "1. Open the file.|Save it.",
         "Wait... what?",
@@ -44,18 +55,16 @@ def test_english_sentences(marked):
     assert split_sentences(marked.replace("|", " "), "en") == marked.split("|")
 
 
-@given(st.text('好。！？“”"（）.!? Aa1', max_size=40), st.sampled_from(["zh", "en"]))
-def test_cutting_loses_nothing(line, language):
-    assert "".join(split_sentences(line, language)).replace(" ", "") == line.replace(" ", "")
-    if len(line := line.strip()) > 1:
-        halves = halve(line)
-        assert all(halves)
-        assert "".join(halves).replace(" ", "") == line.replace(" ", "")
+@given(st.text('好好。！？“”"（）.!?，… Aa1', max_size=40), st.sampled_from(["zh", "en"]))
+def test_laying_out_loses_no_word_and_no_quote(line, language):
+    written = "".join(piece.lead + piece.body + piece.trail for piece in lay_out(line, Hidden(), language))
+    assert re.findall(r"\w", written) == re.findall(r"\w", line)
+    assert len(re.findall('[“”"（）()]', written)) == len(re.findall('[“”"（）()]', line))
 
 
 def test_a_long_sentence_is_cut_at_its_strongest_pause():
-    assert halve("天很冷；我们回家，吃了饭就睡") == ["天很冷；", "我们回家，吃了饭就睡"]
-    assert halve("it costs 1,000 dollars") == ["it costs", "1,000 dollars"]
+    assert pause_in("天很冷；我们回家，吃了饭就睡", PAUSES) == len("天很冷；")
+    assert pause_in("it costs 1,000 dollars", PAUSES) == len("it costs ")
 
 
 def test_joining_spaces_only_what_needs_it():

@@ -45,11 +45,11 @@ def test_a_narrowed_model_gives_the_same_odds_among_the_rest(tied):
 
 def test_english_is_written_with_no_chinese_piece(joint):
     translator = Translator(joint, beam=1)
-    assert all(piece.lstrip("▁").isascii() for piece in translator.target_tokenizer.pieces())
+    assert all(piece.lstrip("▁").isascii() for piece in translator.model.target_tokenizer.pieces())
     assert sum(map(str.__eq__, translator.translate_batch(ZH), EN)) > 30
     assert read_json(joint.parent / "manifest.json")["figures"]["valid_bleu"] > 80
     page = inspect_page(translator, inspect_sentence(translator, ZH[0]))
-    assert f"each of the {translator.target_tokenizer.size} tokens" in page
+    assert f"each of the {translator.model.target_tokenizer.size} tokens" in page
 
 
 @pytest.mark.parametrize("kind", ["onnx", "ctranslate2"])

@@ -6,6 +6,7 @@ import pytest
 import torch
 
 from hanying import Translator
+from hanying.model.search import Hypothesis, Search
 from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.stages.export.stage import export_model
 from hanying.pipeline.system.hardware import has_fast
@@ -65,7 +66,7 @@ def test_nothing_is_cut_from_5000_characters_without_punctuation(models, monkeyp
     line = "".join(map(chr, range(0x4E00, 0x4E00 + 5000)))
     translator.bundle.normalisation.clear()  # so that every character stays itself
     assert "\n" not in translator.translate(line)
-    assert set("".join(translator.source_tokenizer.decode(read))) == set(line)
+    assert set("".join(translator.model.source_tokenizer.decode(read))) == {*line, "。"}
     assert max(map(len, read)) < translator.bundle.shape.max_length
 
 
@@ -109,9 +110,10 @@ class TestBadHabits:
 
     def test_repetition_is_capped_by_each_sources_own_length(self, tmp_path, engine, beam):
         translator = Translator(with_habit(tmp_path, engine, "▁books"), beam=beam)
-        texts = ["书", "书我书我书我"]
-        limits = [3 * len(ids) + 10 for ids in translator.source_tokenizer.encode(texts)]
-        assert translator.translate_batch(texts) == [" ".join(["books"] * limit) for limit in limits]
+        sources = translator.model.encode(["书", "书我书我书我"])
+        written = translator.model.write(sources, Search(beam))
+        assert [best.text for best, *_ in written] == [" ".join(["books"] * (3 * len(ids) + 10)) for ids in sources]
+        assert [(found.text, found.flags) for found in translator.assess(["书"])] == [("books", ["loop"])]
 
 
 def test_a_translation_that_runs_out_of_positions_is_made_in_parts(tmp_path):
@@ -121,8 +123,8 @@ def test_a_translation_that_runs_out_of_positions_is_made_in_parts(tmp_path):
 
 def test_a_line_break_in_byte_pieces_stays_on_one_line(models, monkeypatch):
     translator = Translator(models())
-    ids = [translator.target_tokenizer.pieces().index(piece) for piece in ("▁red", "<0x0A>", "<0x0D>", "▁books")]
-    monkeypatch.setattr(translator.engine, "search", lambda *_: [[translator_module.Hypothesis(ids, 0)]])
+    ids = [translator.model.target_tokenizer.pieces().index(piece) for piece in ("▁red", "<0x0A>", "<0x0D>", "▁books")]
+    monkeypatch.setattr(translator.engine, "search", lambda *_: [[Hypothesis(ids, 0)]])
     assert translator.translate("你好").splitlines() == [translator.translate("你好")]
     assert translator.translate("你好").split() == ["red", "books"]
 

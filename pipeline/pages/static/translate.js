@@ -39,9 +39,22 @@ async function replacingPending(work) {
   output.ariaBusy = false;
 }
 
+// Chinese quotes English freely, so a little of it is enough.
+function followText() {
+  const [chinese, english] = [/\p{Script=Han}/gu, /[A-Za-z]+/g].map((script) => input.value.match(script)?.length ?? 0);
+  const language = 2 * chinese > english ? "zh" : english > 1 && !chinese ? "en" : source;
+  if (language === source) return;
+  if (!served.directions.includes(`${target}2${source}`)) {
+    throw new Error(`This looks like ${NAMES[language]}, and this server translates only from ${NAMES[source]}.`);
+  }
+  [source, target] = [target, source];
+  showDirection();
+}
+
 async function translate() {
   output.ariaBusy = true;
   try {
+    followText();
     output.textContent = (await post("translate")).translatedText;
   } catch (error) {
     if (error.name !== "AbortError") output.textContent = "";

@@ -15,6 +15,8 @@ from hanying.pipeline.sources.readers.rows import Batches
 from hanying.pipeline.sources.readers.sides import Side
 from hanying.pipeline.sources.readers.string_tables import Table, read_by_key
 
+RESOURCES = ("string", "plurals", "string-array")
+
 
 def open_android(document: Document) -> Side:
     texts = [text for _, text in _table(document).values()]
@@ -27,15 +29,19 @@ def _pair_up(sides: Sequence[Side]) -> Batches:
     return read_by_key(_table, sides)
 
 
+def texts_of(resource: Element) -> list[Element]:
+    if resource.get("translatable") == "false":
+        return []
+    return [resource] if resource.tag == "string" else resource.findall("item")
+
+
 def _table(document: Document) -> Table:
     table: Table = {}
-    for resource in elements(document, "string", "plurals", "string-array"):
-        if resource.get("translatable") != "false":
-            items = [resource] if resource.tag == "string" else resource.findall("item")
-            for number, item in enumerate(items):
-                place = item.get("quantity") or f"{number}/{len(items)}"  # arrays of two lengths do not correspond
-                key = f"{resource.tag} {resource.get('name')} {resource.get('product', 'default')} {place}"
-                table[key] = item.sourceline, _text(item)
+    for resource in elements(document, *RESOURCES):
+        for number, item in enumerate(items := texts_of(resource)):
+            place = item.get("quantity") or f"{number}/{len(items)}"  # arrays of two lengths do not correspond
+            key = f"{resource.tag} {resource.get('name')} {resource.get('product', 'default')} {place}"
+            table[key] = item.sourceline, _text(item)
     return table
 
 

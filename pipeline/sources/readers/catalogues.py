@@ -19,21 +19,29 @@ from hanying.pipeline.sources.readers.text import whole_text
 CREDITS = re.compile(r"translators?[-_ ]credits|(_: )?(NAME|EMAIL|ROLES?) OF TRANSLATORS.*", re.IGNORECASE | re.DOTALL)
 
 
-def read_gettext(document: Document) -> Batches:
+def parse_gettext(text: str, name: str) -> polib.POFile:
     with TemporaryDirectory() as folder:  # given a string, polib would also end lines at U+2028
         copy = Path(folder, "catalogue.po")
-        copy.write_bytes(whole_text(document).encode())
+        copy.write_bytes(text.encode())
         try:
-            catalogue = polib.pofile(str(copy), encoding="utf-8")
+            return polib.pofile(str(copy), encoding="utf-8")
         except (OSError, ValueError, LookupError) as error:
             line = re.search(r"line \d+", str(error))
-            raise HanyingError(f"{document}, {line[0] if line else 'a plural'}: this is not valid gettext.") from error
+            raise HanyingError(f"{name}, {line[0] if line else 'a plural'}: this is not valid gettext.") from error
+
+
+def is_credits(entry: polib.POEntry) -> bool:
+    return bool(CREDITS.fullmatch(entry.msgid) or CREDITS.fullmatch(entry.msgctxt or ""))
+
+
+def read_gettext(document: Document) -> Batches:
+    catalogue = parse_gettext(whole_text(document), document.name)
     units = (unit for entry in catalogue for unit in _gettext_units(entry))
     return in_batches(oriented(document, units, "", catalogue.metadata.get("Language", "")))
 
 
 def _gettext_units(entry: polib.POEntry) -> Iterator[Unit]:
-    if entry.obsolete or entry.fuzzy or CREDITS.fullmatch(entry.msgid) or CREDITS.fullmatch(entry.msgctxt or ""):
+    if entry.obsolete or entry.fuzzy or is_credits(entry):
         return
     line = entry.linenum or 1
     forms = [form for _, form in sorted(entry.msgstr_plural.items()) if form.strip()] or [entry.msgstr]

@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Mapping
 
 from hanying.pipeline.sources.readers.markup import Element, attribute, local_name
+from hanying.pipeline.sources.readers.tag_shapes import ALONE, CLOSING, OPENING
 
-OPENING, CLOSING, ALONE = "<g{}>", "</g{}>", "<x{}/>"
 STAND_INS = {
     **dict.fromkeys(["bpt", "bx", "sc"], OPENING),
     **dict.fromkeys(["ept", "ex", "ec"], CLOSING),
@@ -15,6 +15,10 @@ STAND_INS = {
 }
 MEMOQ_WRAPPER = re.compile(r'<mq:(?:rxt|rxt-req|ch|nt)\b[^>]*?\bval="([^"]*)"[^>]*>')
 MEMOQ_NO_CONTENT = "{}"
+
+
+def is_deleted(element: Element) -> bool:
+    return element.get("mtype") == "x-sdl-deleted" or attribute(element, "tctype") == "del"
 
 
 class InlineCodes:
@@ -45,8 +49,7 @@ class InlineCodes:
             return self._native(element, shape) or shape.format(self._number(element, shape))
         if name == "cp":  # a control character, which XML cannot hold
             return " "
-        is_deleted = element.get("mtype") == "x-sdl-deleted" or attribute(element, "tctype") == "del"
-        return "" if is_deleted else self._inside(element)
+        return "" if is_deleted(element) else self._inside(element)
 
     def _native(self, code: Element, shape: str) -> str:
         content = self.original_data.get(code.get("dataRef")) or "".join(code.itertext())

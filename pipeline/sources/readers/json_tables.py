@@ -34,7 +34,7 @@ def open_json(document: Document) -> Reader | Side:
     if not _may_be_a_table(document, named):
         return as_pairs
     value, *others = whole_values(document)
-    leaves = list(_leaves(value))
+    leaves = list(leaves_of(value))
     if others or not leaves or _has_both_languages(value, leaves):
         return as_pairs
     texts = [text for _, _, text in leaves]
@@ -82,22 +82,22 @@ def _pair_up(sides: Sequence[Side]) -> Batches:
 
 
 def _table(document: Document) -> Table:
-    leaves = _leaves(whole_values(document)[0])
+    leaves = leaves_of(whole_values(document)[0])
     return {key: (number, whole_characters(text)) for number, (key, _, text) in enumerate(leaves, 1)}
 
 
-def _leaves(value: Any, path: tuple[str, ...] = (), name: str = "") -> Iterator[Leaf]:
+def leaves_of(value: Any, path: tuple[str, ...] = (), name: str = "") -> Iterator[Leaf]:
     if isinstance(value, str):
         yield ".".join(path), name, value
     elif len(path) > MOST_LEVELS:
         return
     elif isinstance(value, list):
         for number, item in enumerate(value):  # lists of two lengths do not correspond
-            yield from _leaves(item, (*path, f"{number}/{len(value)}"), name)
+            yield from leaves_of(item, (*path, f"{number}/{len(value)}"), name)
     elif isinstance(value, dict):
         is_wrapped = bool(path) and bool(value.keys() & MESSAGE_FIELDS) and value.keys() <= MESSAGE_FIELDS | NOTE_FIELDS
         for key, item in value.items():
             is_note = key.startswith("@") or (is_wrapped and key in NOTE_FIELDS)  # Flutter's start with @
             is_locale = len(value) == 1 and not path and language_named(key)  # {"en": {...}}
             if not is_note:
-                yield from _leaves(item, path if is_locale else (*path, key), key)
+                yield from leaves_of(item, path if is_locale else (*path, key), key)

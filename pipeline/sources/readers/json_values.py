@@ -31,10 +31,14 @@ def values_by_line(document: Document) -> Iterator[Record]:
 
 
 def whole_values(document: Document) -> list[Any]:
+    return values_in(whole_text(document), document.name)
+
+
+def values_in(text: str, name: str) -> list[Any]:
     """Usually one; jq writes one value after another."""
-    text, values = whole_text(document), []
+    values = []
     if sum(map(text.count, ",[{")) > MOST_VALUES:
-        raise HanyingError(f"{document} has over {MOST_VALUES:,} values, the limit for JSON. Save it as JSON Lines.")
+        raise HanyingError(f"{name} has over {MOST_VALUES:,} values, the limit for JSON. Save it as JSON Lines.")
     end = 0
     try:
         while start := re.compile(r"\S").search(text, end):
@@ -42,10 +46,10 @@ def whole_values(document: Document) -> list[Any]:
             values.append(value)
     except json.JSONDecodeError as error:
         raise HanyingError(
-            f"{document}, line {error.lineno:,}, column {error.colno:,}: this is not valid JSON ({error.msg})."
+            f"{name}, line {error.lineno:,}, column {error.colno:,}: this is not valid JSON ({error.msg})."
         ) from error
     except RecursionError:
-        raise HanyingError(f"{document} is nested too deeply to be a corpus.") from None
+        raise HanyingError(f"{name} is nested too deeply to be a corpus.") from None
     return values
 
 

@@ -47,10 +47,12 @@ def elements(document: Document, *names: str) -> Iterator[Element]:
                 nodes = characters = 0
         parser.close()
     except etree.XMLSyntaxError as error:
-        reason = error.msg.partition(", line ")[0].strip()
-        raise HanyingError(
-            f"{document}, line {error.lineno or 1:,}: this is not well-formed XML ({reason})."
-        ) from error
+        raise not_well_formed(document.name, error) from error
+
+
+def not_well_formed(name: str, error: Any) -> HanyingError:
+    reason = error.msg.partition(", line ")[0].strip()
+    return HanyingError(f"{name}, line {error.lineno or 1:,}: this is not well-formed XML ({reason}).")
 
 
 def _pieces(document: Document) -> Iterator[str]:

@@ -102,7 +102,7 @@ def _joined_chinese(lines: list[str]) -> str:
 
 def _cues(document: Document) -> list[Cue]:
     text = re.sub(r"\r*\n|\r", "\n", whole_text(document, MOST_BYTES))
-    kind = _kind_of(text)
+    kind = kind_of(text)
     text = _only_cues(text) if kind == "vtt" else text
     try:
         events = pysubs2.SSAFile.from_string(text, format_=kind).events
@@ -110,7 +110,7 @@ def _cues(document: Document) -> list[Cue]:
         raise HanyingError(f"{document} is not valid {kind.upper()} ({str(error)[:80]}).") from error
     cues = [
         Cue(line, event.start, event.end, texts)
-        for line, event in zip(_event_lines(document, text, kind), events, strict=True)
+        for line, event in zip(event_lines(document.name, text, kind), events, strict=True)
         if (texts := _spoken_lines(event, kind))
     ]
     if not cues:
@@ -118,7 +118,7 @@ def _cues(document: Document) -> list[Cue]:
     return cues
 
 
-def _kind_of(text: str) -> str:
+def kind_of(text: str) -> str:
     if "[Events]" in text or ("-->" not in text and ASS_EVENT.search(text)):
         return "ass"
     return "vtt" if text.lstrip().startswith("WEBVTT") else "srt"
@@ -133,7 +133,7 @@ def _only_cues(text: str) -> str:
     return "\n".join(lines)
 
 
-def _event_lines(document: Document, text: str, kind: str) -> Iterator[int]:
+def event_lines(name: str, text: str, kind: str) -> Iterator[int]:
     """The line of each event, which pysubs2 does not keep."""
     timestamp = getattr(get_format_class(kind), "TIMESTAMP", None)
     for number, line in enumerate(text.split("\n"), 1):
@@ -143,7 +143,7 @@ def _event_lines(document: Document, text: str, kind: str) -> Iterator[int]:
         elif len(timestamp.findall(line)) == 2:
             yield number
         elif "-->" in line and line.lstrip()[0].isdigit():  # its text would join the cue above
-            raise HanyingError(f"{document}, line {number:,}: these are not two times as {kind.upper()} writes them.")
+            raise HanyingError(f"{name}, line {number:,}: these are not two times as {kind.upper()} writes them.")
 
 
 def _spoken_lines(event: pysubs2.SSAEvent, kind: str) -> list[str]:

@@ -10,7 +10,7 @@ from pathlib import Path
 import charset_normalizer
 
 from hanying.pipeline.errors import HanyingError
-from hanying.pipeline.sources.readers.document import HEAD_BYTES, Document, NoPairsError, opener_of
+from hanying.pipeline.sources.readers.document import HEAD_BYTES, Document, NoPairsError
 
 ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp950"]  # cp950 is Big5 as Windows writes it
 MOST_LINE_BYTES = 2**24
@@ -19,7 +19,8 @@ MOST_BYTES_IN_MEMORY = 2**29  # for the formats that are parsed whole
 
 def read_lines(path: str | Path) -> list[str]:
     """Every line of a plain text file, blank ones too, without its ending."""
-    document = Document(str(path), opener_of(Path(path)))
+    data = Path(path).read_bytes()  # a pipe can be read only once
+    document = Document(str(path), lambda: io.BytesIO(data))
     return [line.removesuffix("\n").removesuffix("\r") for line in lines_of(document)]
 
 
@@ -40,7 +41,7 @@ def line_blocks(document: Document) -> Iterator[str]:
 def utf8_blocks(document: Document) -> Iterator[bytes]:
     """The same as UTF-8. A file that is UTF-8 already passes through unchecked, which is several times faster."""
     only_returns = _has_only_returns(_decoded_head(document))
-    is_utf8 = codecs.lookup(_encoding_of(document)).name == "utf-8"
+    is_utf8 = codecs.lookup(encoding_of(document)).name == "utf-8"
     rest = b""
     for number, chunk in enumerate(document.chunks() if is_utf8 else map(str.encode, text_chunks(document))):
         chunk = chunk if number else chunk.removeprefix(codecs.BOM_UTF8)
@@ -57,7 +58,7 @@ def utf8_blocks(document: Document) -> Iterator[bytes]:
 
 def text_chunks(document: Document) -> Iterator[str]:
     _decoded_head(document)  # refuses a binary file
-    decoder = codecs.getincrementaldecoder(_encoding_of(document))()
+    decoder = codecs.getincrementaldecoder(encoding_of(document))()
     try:
         for number, chunk in enumerate(document.chunks()):
             text = decoder.decode(chunk)
@@ -68,7 +69,7 @@ def text_chunks(document: Document) -> Iterator[str]:
 
 
 def undecodable(document: Document) -> HanyingError:
-    encoding = _encoding_of(document)
+    encoding = encoding_of(document)
     return HanyingError(
         f"{document}, line {_first_bad_line(document, encoding):,}: this is not {encoding.replace('_', '-')} text. "
         "Save the file as UTF-8, or state the source's `encoding`."
@@ -97,7 +98,7 @@ def head_text(document: Document) -> str:
 
 def _decoded_head(document: Document) -> str:
     try:
-        text = document.head.decode(_encoding_of(document), errors="replace").removeprefix("\ufeff")
+        text = document.head.decode(encoding_of(document), errors="replace").removeprefix("\ufeff")
     except UnicodeError:
         return ""
     if text.count("\0") > max(2, len(text) // 1000):
@@ -109,7 +110,7 @@ def _has_only_returns(text: str) -> bool:
     return "\n" not in text and "\r" in text
 
 
-def _encoding_of(document: Document) -> str:
+def encoding_of(document: Document) -> str:
     head = document.head
     return (document.options and document.options.encoding) or detect_encoding(head, len(head) < HEAD_BYTES)
 

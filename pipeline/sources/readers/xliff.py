@@ -40,7 +40,7 @@ def read_xliff(document: Document) -> Batches:
 def _confirmed_units(document: Document) -> Iterator[tuple[tuple[str, str], Unit]]:
     unconfirmed = 0
     for unit in elements(document, "trans-unit", "unit"):
-        if _inherited(unit, "translate") == "no":
+        if inherited(unit, "translate") == "no":
             continue
         original_data = {data.get("id"): text_of(data) for data in unit.iterfind("{*}originalData/{*}data")}
         for source, target, is_confirmed in _version_2(unit) if local_name(unit) == "unit" else _version_1(unit):
@@ -50,8 +50,8 @@ def _confirmed_units(document: Document) -> Iterator[tuple[tuple[str, str], Unit
                 continue
             if is_confirmed:
                 declared = (
-                    _inherited(unit, "source-language", "srcLang"),
-                    target.get(XML_LANG) or _inherited(unit, "target-language", "trgLang"),
+                    inherited(unit, "source-language", "srcLang"),
+                    target.get(XML_LANG) or inherited(unit, "target-language", "trgLang"),
                 )
                 yield declared, (source.sourceline, *texts)
             unconfirmed += not is_confirmed
@@ -63,16 +63,16 @@ def _version_2(unit: Element) -> Iterator[Segment]:
     for segment in unit.iterfind("{*}segment"):
         source, target = segment.find("{*}source"), segment.find("{*}target")
         if source is not None and target is not None:
-            yield source, target, _is_finished(segment.get("state", ""), segment.get("subState", ""))
+            yield source, target, is_finished(segment.get("state", ""), segment.get("subState", ""))
 
 
 def _version_1(unit: Element) -> Iterator[Segment]:
     source, target = unit.find("{*}source"), unit.find("{*}target")
     if source is None or target is None:
         return
-    is_confirmed = _is_confirmed(unit, target)
+    is_confirmed = is_unit_confirmed(unit, target)
     in_trados = {seg.get("id"): seg.get("conf") in TRADOS_CONFIRMED for seg in unit.iterfind("{*}seg-defs/{*}seg")}
-    sources, targets = _marked_segments(unit.find("{*}seg-source")), _marked_segments(target)
+    sources, targets = marked_segments(unit.find("{*}seg-source")), marked_segments(target)
     if not (sources and targets):
         yield source, target, is_confirmed and all(in_trados.values())
     for name, segment in sources.items():
@@ -80,27 +80,27 @@ def _version_1(unit: Element) -> Iterator[Segment]:
             yield segment, targets[name], is_confirmed and in_trados.get(name, not in_trados)
 
 
-def _marked_segments(holder: Element | None) -> dict[str, Element]:
+def marked_segments(holder: Element | None) -> dict[str, Element]:
     marks = [] if holder is None else [mark for mark in holder.iter("{*}mrk") if mark.get("mtype") == "seg"]
     # Trados calls the halves of a split segment "3 a" and "3 b", and escapes the space here.
     return {mark.get("mid", str(number)).replace("_x0020_", " "): mark for number, mark in enumerate(marks)}
 
 
-def _is_confirmed(unit: Element, target: Element) -> bool:
+def is_unit_confirmed(unit: Element, target: Element) -> bool:
     if in_memoq := unit.get("{MQXliff}status"):
         return bool(MEMOQ_CONFIRMED.search(in_memoq))
     if unit.get("approved") == "no" or attribute(unit, "confirmed") in ("0", "false"):  # the second is Phrase's
         return False
-    return _is_finished(target.get("state", ""), target.get("state-qualifier", ""), unit.get("approved") == "yes")
+    return is_finished(target.get("state", ""), target.get("state-qualifier", ""), unit.get("approved") == "yes")
 
 
-def _is_finished(state: str, qualifier: str, is_approved: bool = False) -> bool:
+def is_finished(state: str, qualifier: str, is_approved: bool = False) -> bool:
     """A machine's or a memory's suggestion counts once someone has signed it off."""
     if UNFINISHED.search(state) or "reject" in qualifier.lower():
         return False
     return is_approved or state in SIGNED_OFF or not SUGGESTED.search(qualifier)
 
 
-def _inherited(element: Element, *attributes: str) -> str:
+def inherited(element: Element, *attributes: str) -> str:
     values = (holder.get(name) for holder in chain([element], element.iterancestors()) for name in attributes)
     return next(filter(None, values), "")

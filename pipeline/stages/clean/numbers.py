@@ -5,7 +5,15 @@ must then have the same value: 1.5亿 is 150 million, and 70亿 is not 70 billio
 """
 
 import re
-from decimal import Decimal
+
+from hanying.pipeline.text.numbers import (
+    CHINESE_AMOUNT,
+    CHINESE_DIGITS,
+    ENGLISH_AMOUNT,
+    UNIT,
+    chinese_amount,
+    english_amount,
+)
 
 NUMBER = re.compile(r"[0-9]+(?:[,， ][0-9]{3}(?![0-9]))*(?:[.·][0-9]+)?")
 DIGITS = re.compile("[0-9]+")
@@ -41,22 +49,8 @@ ENGLISH_COUNTS = (
 ENGLISH_WORDS = {word: str(value) for value, words in enumerate(ENGLISH_COUNTS, 1) for word in words.split()}
 WORD = re.compile("[a-z]+")
 CHINESE_NUMERAL = re.compile("[〇零一二两兩双雙三四五六七八九十百千万萬首半]+")
-CHINESE_DIGITS = str.maketrans("〇零一首二两兩双雙三四五半六七八九", "00112222234556789", "十百千万萬")
 
-
-POWERS = {"十": 1, "百": 2, "千": 3, "万": 4, "萬": 4, "亿": 8, "億": 8}
-POWERS |= {"hundred": 2, "thousand": 3, "k": 3, "million": 6, "mn": 6, "billion": 9, "bn": 9, "trillion": 12}
 MAGNITUDE = "[0-9一二两三四五六七八九十百千多] ?[万萬亿億]"
-FIGURE = r"[0-9]+(?:[,，][0-9]{3}(?![0-9]))*(?:[.·][0-9]+)?"
-UNIT = "(?:[十百]|千(?![米克瓦卡字帕赫焦])|[万萬亿億])"  # 千米 is a kilometre
-CHINESE_AMOUNT = re.compile(
-    rf"(?:(?:{FIGURE}|[一二两三四五六七八九]|(?=十))[多余]? ?{UNIT}+[多余零]?)+"
-    rf"(?:{FIGURE}(?![0-9.·]*[年月日])|[一二两三四五六七八九](?![个個]月))?|{FIGURE}"
-)
-CHINESE_PART = re.compile(rf"({FIGURE}|[一二两三四五六七八九])?[多余]? ?({UNIT}?)")
-ENGLISH_AMOUNT = re.compile(
-    rf"({FIGURE})((?:[ -]?(?:hundred|thousand|[mb]illion|trillion|[mb]n|k)s?\b)*)", re.IGNORECASE
-)
 # One scale may serve two numbers, or be abbreviated, or change with the unit.
 LOOSE_SCALE = re.compile(
     r"[0-9] ?(?:[-–—~～至到或和、]|to|and|or) ?[$£€¥]?[0-9]|[0-9] ?[mMbBtT]\b"
@@ -68,11 +62,8 @@ def numbers_conflict(zh: str, en: str) -> bool:
     """True if each side has a number that nothing on the other accounts for. One side alone may well say more."""
     if CONVERTED.search(zh):
         return False
-    in_zh = {_chinese_amount(amount) for amount in CHINESE_AMOUNT.findall(zh)}
-    in_en = {
-        _figure(figure) * 10 ** sum(POWERS[word.removesuffix("s")] for word in WORD.findall(scale.lower()))
-        for figure, scale in ENGLISH_AMOUNT.findall(en)
-    }
+    in_zh = {chinese_amount(amount) for amount in CHINESE_AMOUNT.findall(zh)}
+    in_en = {english_amount(*amount) for amount in ENGLISH_AMOUNT.findall(en)}
     if in_zh <= in_en or in_en <= in_zh:
         return False
     rescaled = {_significant(f"{value:f}") for value in in_zh - in_en} & {
@@ -81,28 +72,9 @@ def numbers_conflict(zh: str, en: str) -> bool:
     if rescaled and not LOOSE_SCALE.search(f"{zh}\n{en}") and not ("%" in zh) ^ ("%" in en):
         return True
     zh = CHINESE_AMOUNT.sub(
-        lambda found: f"{_chinese_amount(found[0]):f}" if re.search(f"[0-9].*{UNIT}", found[0]) else found[0], zh
+        lambda found: f"{chinese_amount(found[0]):f}" if re.search(f"[0-9].*{UNIT}", found[0]) else found[0], zh
     )
     return _digits_conflict(zh, en)
-
-
-def _figure(text: str) -> Decimal:
-    return Decimal(re.sub("[,，]", "", text).replace("·", ".").translate(CHINESE_DIGITS))
-
-
-def _chinese_amount(amount: str) -> Decimal:
-    """3千8百万, 1亿5000万 or 七十亿. A unit multiplies all before it that is smaller, and 1万5 is 15,000."""
-    terms: list[tuple[Decimal, int]] = []  # each with the power of its unit
-    for figure, unit in CHINESE_PART.findall(amount):
-        if unit:
-            value = _figure(figure or "0")
-            while terms and terms[-1][1] <= POWERS[unit]:
-                value += terms.pop()[0]
-            terms.append(((value or Decimal(1)) * 10 ** POWERS[unit], POWERS[unit]))
-        elif figure:
-            abbreviated = terms and len(figure) == 1 and amount[-2] != "零"
-            terms.append((_figure(figure) * 10 ** (terms[-1][1] - 1 if abbreviated else 0), 0))
-    return sum((value for value, _ in terms), Decimal())
 
 
 def _digits_conflict(zh: str, en: str) -> bool:

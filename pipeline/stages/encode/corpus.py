@@ -9,7 +9,8 @@ import numpy as np
 from hanying.pipeline.system.arrays import counting_up
 from hanying.pipeline.text.languages import Language
 
-VALID_TEXT = "valid.json"  # {"zh": [[sentence, ...], ...], "en": ...}: one list for each set of references
+# For each language, a list of sentences for each set of references; and under "replaced", what stand-ins stand for.
+VALID_TEXT = "valid.json"
 SOURCE_OF_PAIR = "train.sources.npy"  # for each training pair, its place in the figure `sources`
 NORMALISATION = "normalisation.json"
 LIMITS = "limits.json"

@@ -3,7 +3,7 @@
 import logging
 import shutil
 from functools import partial
-from itertools import chain
+from itertools import chain, compress
 from pathlib import Path
 
 import numpy as np
@@ -20,9 +20,11 @@ from hanying.pipeline.store.pair_files import read_shard, read_sources, read_val
 from hanying.pipeline.system.arrays import counting_up
 from hanying.pipeline.system.executor import map_shards
 from hanying.pipeline.system.files import read_json, write_json
+from hanying.pipeline.text.items import MAY_HAVE_ITEMS
 from hanying.pipeline.text.languages import LANGUAGES, Language
 from hanying.pipeline.text.normalise import normalise
-from hanying.pipeline.text.tokenizers import Tokenizer, load_tokenizer
+from hanying.pipeline.text.stand_ins import with_stand_ins
+from hanying.pipeline.text.tokenizers import Tokenizer, load_tokenizer, stand_in_ids
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +33,7 @@ TEXTS_AT_ONCE = 62_500  # ids are Python lists until they are copied out, so thi
 
 def encode(config: EncodeConfig, workers: WorkersConfig, clean: Artifact, vocab: Artifact, out: Path) -> Figures:
     shutil.copyfile(clean.path / NORMALISATION, out / NORMALISATION)
-    write_json(out / LIMITS, {"max_length": config.max_length})
+    write_json(out / LIMITS, {"max_length": config.max_length, "stand_ins": _has_stand_ins(vocab.path)})
     shards = split_files(clean.path, "train")
     sources = [one["name"] for one in read_json(clean.path / "report.json")["by_source"] if one["role"] == "train"]
     encode_shard = partial(_encode_shard, sources=sources, vocab=vocab.path, max_length=config.max_length, out=out)
@@ -49,6 +51,21 @@ def encode(config: EncodeConfig, workers: WorkersConfig, clean: Artifact, vocab:
 
 def _part(out: Path, shard: Path, language: Language) -> Path:
     return out / f"{shard.stem}.{language}.npz"
+
+
+def _has_stand_ins(vocab: Path) -> bool:
+    return bool(stand_in_ids(load_tokenizer(vocab, "en")))
+
+
+def _with_stand_ins(pairs: pl.DataFrame) -> pl.DataFrame:
+    """Items are looked for only in the pairs that may have one on both sides."""
+    likely = pairs.select(pl.all_horizontal(pl.col(LANGUAGES).str.contains(MAY_HAVE_ITEMS.pattern))).to_series()
+    places = likely.arg_true()
+    replaced = [with_stand_ins(*pair) for pair in pairs.select(LANGUAGES).filter(likely).iter_rows()]
+    return pl.DataFrame(
+        pairs[language].scatter(places, pl.Series([pair[side][0] for pair in replaced], dtype=pl.String))
+        for side, language in enumerate(LANGUAGES)
+    )
 
 
 def _encode_texts(tokenizer: Tokenizer, texts: pl.Series) -> tuple[np.ndarray, np.ndarray]:
@@ -82,7 +99,7 @@ def _encode_by_word(tokenizer: Tokenizer, texts: pl.Series) -> tuple[np.ndarray,
 def _encode_shard(
     shard: Path, sources: list[str], vocab: Path, max_length: int, out: Path
 ) -> tuple[Figures, np.ndarray]:
-    pairs = read_shard(shard)
+    pairs = _with_stand_ins(read_shard(shard)) if _has_stand_ins(vocab) else read_shard(shard)
     sides = {language: _encode_texts(load_tokenizer(vocab, language), pairs[language]) for language in LANGUAGES}
     fits = np.logical_and.reduce([lengths < max_length for _, lengths in sides.values()])
     counts = {"pairs": int(fits.sum()), "too_long": int((~fits).sum())}
@@ -121,12 +138,14 @@ def _encode_validation(clean: Artifact, vocab: Artifact, max_length: int, out: P
     """The model reads validation text normalised, as translation would give it; BLEU sees it as it was supplied."""
     pairs = read_validation(clean.path)
     settings = read_json(clean.path / NORMALISATION)
+    texts = zip(*(normalise(pairs[language].to_list(), language, settings) for language in LANGUAGES), strict=True)
+    has_stand_ins = _has_stand_ins(vocab.path)
+    rows = [with_stand_ins(zh, en) if has_stand_ins else ((zh, []), (en, [])) for zh, en in texts]
     sides = {
         language: _encode_texts(
-            load_tokenizer(vocab.path, language),
-            pl.Series(language, normalise(pairs[language].to_list(), language, settings)),
+            load_tokenizer(vocab.path, language), pl.Series(language, [row[side][0] for row in rows])
         )
-        for language in LANGUAGES
+        for side, language in enumerate(LANGUAGES)
     }
     fits = np.logical_and.reduce([(lengths > 0) & (lengths < max_length) for _, lengths in sides.values()])
     if not fits.any():
@@ -138,5 +157,6 @@ def _encode_validation(clean: Artifact, vocab: Artifact, max_length: int, out: P
     references = {
         language: [kept[c].to_list() for c in kept.columns if c.startswith(language)] for language in LANGUAGES
     }
-    write_json(out / VALID_TEXT, references)
+    replaced = {language: [row[side][1] for row in compress(rows, fits)] for side, language in enumerate(LANGUAGES)}
+    write_json(out / VALID_TEXT, {**references, "replaced": replaced})
     return len(kept)

@@ -19,7 +19,7 @@ SAMPLES = 5
 
 
 def evaluate(config: EvaluateConfig, train: Artifact, clean: Artifact, out: Path) -> Figures:
-    translator = Translator(train.path / "model", beam=config.beam)
+    translator = Translator(train.path / "model", beam=config.beam).fixed
     files = _set_files(clean)
     pairs = {name: read_shard(file) for name, file in files.items()}
     sets = {name: translate_set(translator, pairs[name], name) for name in files}

@@ -16,6 +16,7 @@ from hanying.pipeline.config.train import TrainConfig
 from hanying.pipeline.stages.encode.corpus import LIMITS, NORMALISATION, Sentences
 from hanying.pipeline.stages.train.batches import Pairs
 from hanying.pipeline.stages.train.costs import Machine
+from hanying.pipeline.stages.train.drills import Drills
 from hanying.pipeline.stages.train.learner import Learner
 from hanying.pipeline.stages.train.ranks import Ranks
 from hanying.pipeline.stages.train.respelling import Respelling
@@ -44,6 +45,7 @@ from hanying.pipeline.translate.bundle import (
 log = logging.getLogger(__name__)
 
 RECIPE = "recipe.json"
+USUAL_LENGTHS = 0.998  # the share of the sources that are no longer than the usual length
 IDS_AT_ONCE = 2**20  # as indices, they take 8 bytes each
 
 
@@ -67,7 +69,10 @@ def train(
     recipe = Recipe.from_json(ranks.from_main(read_json(out / RECIPE) if ranks.is_main else {}))
     choices = recipe.choices(model_config, config)
     parent = Path(config.init_from) if config.init_from else None
-    shortlist = _shortlist(pairs.target, target, recipe, parent) if recipe.shape.share_embeddings else None
+    has_stand_ins = read_json(encode.path / LIMITS).get("stand_ins", False)
+    drills = Drills(pairs, source, target, lang, recipe.shape.max_length) if has_stand_ins else None
+    drilled = drills.target_ids if drills else []
+    shortlist = _shortlist(pairs.target, drilled, target, recipe, parent) if recipe.shape.share_embeddings else None
 
     torch.manual_seed(seed)
     model = Transformer(recipe.shape)
@@ -87,10 +92,11 @@ def train(
     respell = Respelling(source, target, rate, recipe.shape.max_length) if rate else None
     compiled = config.compile is True or recipe.repays_compiling(machine, pairs.target.tokens, share_left)
     with saving_on_stop():
-        trainer.run(seed, respell, compiled)
+        trainer.run(seed, [change for change in (drills, respell) if change], compiled)
     if ranks.is_main:
         release_freed_memory()
-        bundle = Bundle(lang, recipe.shape, read_json(encode.path / NORMALISATION), shortlist)
+        normalisation, usual_length = read_json(encode.path / NORMALISATION), _usual_length(pairs.source, parent)
+        bundle = Bundle(lang, recipe.shape, normalisation, shortlist, has_stand_ins, usual_length)
         _write_bundle(bundle, trainer.learner.averaged, vocab, out)
     state = trainer.state
     return {
@@ -139,9 +145,12 @@ def _situation(
     )
 
 
-def _shortlist(targets: Sentences, tokenizer: Tokenizer, recipe: Recipe, parent: Path | None) -> list[int]:
+def _shortlist(
+    targets: Sentences, drilled: list[int], tokenizer: Tokenizer, recipe: Recipe, parent: Path | None
+) -> list[int]:
     """The special ids, and every one that this model will be taught to write, or that its parent was."""
     taught = np.arange(tokenizer.size) <= UNK
+    taught[drilled] = True
     for start in range(0, len(targets.ids), IDS_AT_ONCE):
         taught[targets.ids[start : start + IDS_AT_ONCE]] = True
     if recipe.subword_dropout:
@@ -151,6 +160,12 @@ def _shortlist(targets: Sentences, tokenizer: Tokenizer, recipe: Recipe, parent:
     if parent:
         taught[read_bundle(parent).shortlist or slice(None)] = True
     return np.flatnonzero(taught).tolist()
+
+
+def _usual_length(sources: Sentences, parent: Path | None) -> int:
+    sample = np.arange(0, len(sources), -(-len(sources) // IDS_AT_ONCE))
+    length = int(np.quantile(sources.lengths(sample), USUAL_LENGTHS))
+    return max(length, (read_bundle(parent).usual_length or 0) if parent else 0)
 
 
 def _write_bundle(bundle: Bundle, model: Transformer, vocab: Artifact, out: Path) -> None:

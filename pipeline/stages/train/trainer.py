@@ -19,11 +19,10 @@ from hanying.pipeline.stages.train.costs import flops_per_token
 from hanying.pipeline.stages.train.learner import Learner
 from hanying.pipeline.stages.train.metrics import Metrics
 from hanying.pipeline.stages.train.replay import SAMPLES, Plain, proven_replay
-from hanying.pipeline.stages.train.respelling import Respelling
 from hanying.pipeline.stages.train.schedule import State, budget_used, learning_rate
 from hanying.pipeline.stages.train.sizing import Recipe
 from hanying.pipeline.stages.train.stopping import stop_request
-from hanying.pipeline.stages.train.updates import updates
+from hanying.pipeline.stages.train.updates import Change, updates
 from hanying.pipeline.stages.train.validation import Validation
 from hanying.pipeline.system.progress import report_progress
 
@@ -53,10 +52,10 @@ class Trainer:
         self.saved_at = self.state.seconds
         self.reported_at = time.monotonic()
 
-    def run(self, seed: int, respell: Respelling | None, compiled: bool) -> None:
+    def run(self, seed: int, changes: list[Change], compiled: bool) -> None:
         """Train to the end of the budget, and leave the best weights in `learner.averaged`."""
         state, recipe = self.state, self.recipe
-        coming = partial(updates, self.pairs, recipe.batch_tokens, seed, ranks=self.ranks, respell=respell)
+        coming = partial(updates, self.pairs, recipe.batch_tokens, seed, ranks=self.ranks, changes=changes)
         way = proven_replay(self.learner, list(islice(coming(0), SAMPLES))) if compiled else Plain(self.learner)
         stream = map(way.prepared, coming(state.sentences))
         update = next(stream)

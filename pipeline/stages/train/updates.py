@@ -1,6 +1,6 @@
 """One rank's stream of updates."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +8,8 @@ from torch import Tensor
 
 from hanying.pipeline.stages.train.batches import Pairs
 from hanying.pipeline.stages.train.ranks import Ranks
-from hanying.pipeline.stages.train.respelling import Respelling
+
+type Change = Callable[[Pairs, np.random.Generator], Pairs]
 
 
 class Update(NamedTuple):
@@ -20,13 +21,13 @@ class Update(NamedTuple):
 
 
 def updates(
-    corpus: Pairs, tokens: int, seed: int, seen: int, ranks: Ranks, respell: Respelling | None = None
+    corpus: Pairs, tokens: int, seed: int, seen: int, ranks: Ranks, changes: Sequence[Change] = ()
 ) -> Iterator[Update]:
     """All randomness follows from the seed and the data position, so a resume has no generator state to restore."""
     for draw in corpus.draws(tokens, seed, seen):
         pairs = corpus.take(draw)
-        if respell:
-            pairs = respell(pairs, np.random.default_rng([seed, seen, 0, 2]))  # alike on every rank
+        for number, change in enumerate(changes):
+            pairs = change(pairs, np.random.default_rng([seed, seen, number, 2]))  # alike on every rank
         mine = pairs.take(pairs.share(ranks.index, ranks.count)) if ranks.count > 1 else pairs
         random = np.random.default_rng([seed, seen, ranks.index, 1])
         yield Update(mine, len(pairs), pairs.target.tokens, int(random.integers(2**62)))

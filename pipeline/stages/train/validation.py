@@ -14,6 +14,7 @@ from hanying.pipeline.stages.train.ranks import Ranks
 from hanying.pipeline.system.files import read_json
 from hanying.pipeline.text.languages import Direction, source_and_target
 from hanying.pipeline.text.scoring import bleu
+from hanying.pipeline.text.stand_ins import put_back
 from hanying.pipeline.text.tokenizers import Tokenizer
 from hanying.pipeline.translate.shortlist import TargetSpelling, narrowed
 
@@ -23,7 +24,9 @@ class Validation:
         self.ranks = ranks
         self.pairs = Pairs.open(encoded, "valid", lang)
         _, self.target = source_and_target(lang)
-        self.references = read_json(encoded / VALID_TEXT)[self.target]
+        texts = read_json(encoded / VALID_TEXT)
+        self.references = texts[self.target]
+        self.replaced = texts["replaced"][self.target] if "replaced" in texts else [[]] * len(self.pairs)
         self.tokenizer = tokenizer
 
     @torch.no_grad()
@@ -39,5 +42,6 @@ class Validation:
         outputs = TargetSpelling(self.tokenizer, shortlist).decode(written)
         shares = ranks.gather((loss, dict(zip(mine, outputs, strict=True))))
         translations = {index: text for _, share in shares for index, text in share.items()}
-        score = bleu([translations[index] for index in range(len(self.pairs))], self.references, self.target)
+        whole = [put_back(translations[index], replaced) for index, replaced in enumerate(self.replaced)]
+        score = bleu(whole, self.references, self.target)
         return sum(loss for loss, _ in shares) / self.pairs.target.tokens, score

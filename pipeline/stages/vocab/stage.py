@@ -17,6 +17,7 @@ from hanying.pipeline.store.pair_files import count_pairs, read_shard, split_fil
 from hanying.pipeline.system.executor import map_shards
 from hanying.pipeline.system.files import write_json
 from hanying.pipeline.text.languages import LANGUAGES, Language
+from hanying.pipeline.text.stand_ins import STAND_INS
 from hanying.pipeline.text.tokenizers import DESCRIPTION, load_tokenizer
 from hanying.pipeline.text.tokenizers.subwords import RESERVED, VocabularyTooSmallError, learn_subwords
 from hanying.pipeline.text.tokenizers.words import SPECIALS, count_words, most_frequent
@@ -84,7 +85,7 @@ def _learn_word_lists(config: VocabConfig, workers: WorkersConfig, sample: pl.Da
         lists[str(language)] = most_frequent(counts, size, config.min_count)
     if config.joint:
         lists = {"joint": list(dict.fromkeys(lists["zh"] + lists["en"]))}
-    return {"terms": terms, "words": {table: [*SPECIALS, *words] for table, words in lists.items()}}
+    return {"terms": terms, "words": {table: [*SPECIALS, *STAND_INS, *words] for table, words in lists.items()}}
 
 
 def _read_terms(dictionary: Path) -> list[str]:

@@ -3,9 +3,11 @@
 from pathlib import Path
 from typing import Protocol
 
+from hanying.model.shape import UNK
 from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.system.files import read_json
 from hanying.pipeline.text.languages import Language
+from hanying.pipeline.text.stand_ins import STAND_INS
 
 DESCRIPTION = "vocab.json"
 
@@ -47,3 +49,9 @@ def load_tokenizer(folder: Path, language: Language) -> Tokenizer:
 
 def is_joint(folder: Path) -> bool:
     return read_json(folder / DESCRIPTION)["joint"]
+
+
+def stand_in_ids(tokenizer: Tokenizer) -> list[int]:
+    """In the order of STAND_INS. Only a list of words from version 0.1.0 has none."""
+    ids = [sentence[-1] for sentence in tokenizer.encode(list(STAND_INS))]
+    return [] if UNK in ids else ids

@@ -117,4 +117,4 @@ def test_grids_are_nine_tenths_full_on_real_corpora(store, corpus):
         grid = Grid.fitting(list(islice(coming, SAMPLES)), most_tokens=50_000)
         fitting = [unseen for unseen in islice(coming, 200) if grid.pack(unseen, pinned=False) is not None]
         assert len(fitting) >= 194
-        assert (np.mean([unseen.lengths().sum(axis=1) for unseen in fitting], axis=0) / grid.cells >= 0.9).all()
+        assert np.mean([unseen.lengths().sum() for unseen in fitting]) / sum(grid.cells) >= 0.9

@@ -1,7 +1,6 @@
 import tempfile
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 import pytest
 from hypothesis import given
@@ -109,7 +108,7 @@ def test_long_pairs_are_left_out_and_counted_never_cut(build, tmp_path):
     pairs = Pairs.open(encoded.path, "train", "zh2en")
     tokenizer = load_tokenizer(build(corpus=corpus).path, "en")
     assert set(tokenizer.decode([pairs.target[i] for i in range(len(pairs))])) <= {en for _, en in toy_pairs(400)}
-    assert (pairs.batch(np.arange(len(pairs))).labels == EOS).sum() == len(pairs)
+    assert (pairs.batch().labels == EOS).sum() == len(pairs)
 
 
 @pytest.mark.parametrize("settings", [(), ("vocab.joint=true",), ("vocab.algorithm=unigram",), ("vocab.kind=jieba",)])

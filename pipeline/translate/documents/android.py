@@ -1,0 +1,42 @@
+"""Android's string resources."""
+
+import re
+from functools import partial
+
+from lxml import etree
+from translate.storage.aresource import AndroidResourceUnit, DecodingXMLParser
+
+from hanying.pipeline.sources.readers.android import RESOURCES, texts_of
+from hanying.pipeline.sources.readers.markup import Element, local_name, text_of
+from hanying.pipeline.translate.documents.passages import Translate
+from hanying.pipeline.translate.documents.trees import Part, descendants, parse_xml, read_mixed, serialised, write_mixed
+
+REFERENCE = re.compile(r"\s*[@?]")
+
+
+def rewrite_android(text: str, translate: Translate) -> str:
+    root = parse_xml(text, translate.name)
+    for resource in descendants(root, *RESOURCES):
+        for item in texts_of(resource):
+            if not REFERENCE.match(text_of(item)):
+                _rewrite(item, translate)
+    return serialised(root, text)
+
+
+def _rewrite(item: Element, translate: Translate) -> None:
+    decoder, is_cdata = DecodingXMLParser(""), not len(item) and b"<![CDATA[" in etree.tostring(item, with_tail=False)
+
+    def read(text: str) -> str:
+        return decoder.process_string(text if len(item) else text.strip())[0]
+
+    # Without quotes, Android drops the spaces at a string's ends.
+    escape = partial(AndroidResourceUnit.escape, quote_wrapping_whitespaces=not len(item))
+    if parts := read_mixed(item, _part_of, read).translated(translate, item.sourceline):
+        write_mixed(item, parts, escape)
+        if is_cdata:
+            item.text = etree.CDATA(item.text)
+
+
+def _part_of(element: Element) -> Part:
+    """<xliff:g> marks what must not be translated."""
+    return "break" if element.tag == "br" else "word" if local_name(element) == "g" else "holder"
