@@ -3,7 +3,7 @@
 from collections import Counter
 
 from hanying.commands.console import printable
-from hanying.pipeline.translate.files import TranslatedPassage, least_trusted
+from hanying.pipeline.translate.files import TranslatedPassage, trust
 
 MOST_SHOWN, MOST_CHARACTERS = 10, 100
 FLAGS = {
@@ -25,7 +25,7 @@ def review(passages: list[TranslatedPassage]) -> str:
     ]
     distinct = {one.source: one for one in reversed(passages) if one.origin == "model"}
     lines += ["Check these first (--json lists all):"] * bool(distinct)
-    for one in least_trusted(list(distinct.values()))[:MOST_SHOWN]:
+    for one in sorted(distinct.values(), key=trust)[:MOST_SHOWN]:
         why = "; ".join([f"confidence {one.confidence:.2f}", *(FLAGS[flag] for flag in one.flags)])
         lines += [f"  {one.file}, {one.place}: {why}", f"    {_shortened(one.source)}", f"    {_shortened(one.text)}"]
     return "\n".join(map(printable, lines))

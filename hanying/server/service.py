@@ -16,6 +16,7 @@ from hanying.pipeline.translate.documents.formats import rewrite
 from hanying.pipeline.translate.documents.html import rewrite_html
 from hanying.pipeline.translate.documents.passages import Passage, Translate, in_traditional
 from hanying.pipeline.translate.documents.plain import rewrite_plain
+from hanying.pipeline.translate.files import trust
 from hanying.pipeline.translate.prose.recognising import language_of_most
 from hanying.pipeline.translate.prose.texts import Translation
 from hanying.pipeline.translate.translator import Translator
@@ -104,7 +105,7 @@ class Service:
                 rewrite, data, Translate(name, target, known, is_traditional(request.target))
             )
         modelled = (one for one in passages if known[one.text].origin == "model")
-        doubtful = sorted(modelled, key=lambda one: known[one.text].trust)[:MOST_TO_REVIEW]
+        doubtful = sorted(modelled, key=lambda one: trust(known[one.text]))[:MOST_TO_REVIEW]
         return self.downloads.add(name, content), [_described(one, known[one.text]) for one in doubtful]
 
     async def _when_there_is_room(self, model: Workers, task: Translating, texts: list[str]) -> list[list[Translation]]:

@@ -51,12 +51,12 @@ LINK = re.compile(r"(!?\[)([^\[\]]*)(\].*)")
 
 _SEGMENT = "[A-Za-z0-9_]{1,60}"
 CODE = (
-    r"%(?:%|(?:\([^()]{1,40}\)|[0-9]\$)?[-+#0-9.*']{0,8}[lhzjt]{0,2}[a-zA-Z](?![a-z]{2}))(?<![0-9]%.)"
+    r"%(?:%|(?:\([^()]{1,40}\)|[0-9]\$)?[-+#0-9.*']{0,8}[lhzjt]{0,2}[a-zA-Z](?![a-z]{2})(?<![0-9]%.))"
     r"|&(?:[A-Za-z]{2,30}|#[0-9]{1,7}|#x[0-9A-Fa-f]{1,6});|\\[A-Za-z0-9]{1,30}|\|[a-z][\w-]{0,40}\||\[\d{1,3}\]"
     r"|[\U000f0000-\U0010ffff]+"  # private characters, which hidden items would be mistaken for
     r"|(?<![A-Za-z0-9_$#@-])(?:"
     r"[$@#][A-Za-z_][A-Za-z0-9_]{0,60}|--?[A-Za-z][A-Za-z0-9_-]{0,60}(?<!-)"
-    rf"|[0-9]{{1,4}}(?:[-/.:][0-9]{{1,5}}){{2,6}}|[0-9]{{1,2}}:[0-9]{{2}}|0[0-9]{{1,30}}(?![.,]?[0-9])"
+    rf"|[0-9]{{1,4}}(?:[-/.:][0-9]{{1,5}}){{2,6}}|[0-9]{{1,2}}:[0-9]{{2}}|(?<![0-9][,，.·])0[0-9]{{1,30}}(?![.,]?[0-9])"
     rf"|\*?\.?(?P<word>{_SEGMENT}(?:(?:[.+@/-]|::){_SEGMENT}){{0,12}}(?:\(\)|\+\+)?)"
     r")"
 )
@@ -69,7 +69,7 @@ EMPHASIS = r"(?<![*~\\A-Za-z0-9])(?P<mark>\*{1,3}|~~)(?=[^\s*~])[^*~]{0,300}?[^\
 CODES, EMPHASES = re.compile(CODE), re.compile(EMPHASIS)
 MAY_HAVE_CODE = re.compile(
     r"[%&\\|\[$@#_+\U000f0000-\U0010ffff]|[-/][A-Za-z0-9]|[A-Za-z0-9][.:][A-Za-z0-9:]|[a-z][A-Z]|[A-Za-z][0-9]"
-    r"|0[0-9xb]|\(\)"
+    r"|0[0-9xb]|\*\.|\(\)"
 )
 
 _COUNT = rf"(?:{'|'.join(COUNTS)})"
@@ -176,7 +176,7 @@ def _codes(text: str) -> Iterator[Item]:
     for found in CODES.finditer(text) if MAY_HAVE_CODE.search(text) else ():
         start = found.start()
         if word := found["word"]:
-            if not CODE_SIGN.search(word):
+            if not CODE_SIGN.search(word) and not found[0].startswith("*."):
                 continue
             start = start if not text[start - 1 : start].strip() or text[start] == "*" else found.start("word")
         yield Item("word", start, found.end(), text[start : found.end()])

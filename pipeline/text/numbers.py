@@ -11,7 +11,7 @@ POWERS |= {"hundred": 2, "thousand": 3, "k": 3, "million": 6, "mn": 6, "billion"
 FIGURE = r"[0-9]+(?:[,，][0-9]{3}(?![0-9]))*(?:[.·][0-9]+)?"
 UNIT = "(?:[十百]|千(?![米克瓦卡字帕赫焦])|[万萬亿億])"  # 千米 is a kilometre
 CHINESE_AMOUNT = re.compile(
-    rf"(?:(?:{FIGURE}|[一二两三四五六七八九]|(?=十))[多余]? ?{UNIT}+[多余零]?)+"
+    rf"(?:(?:{FIGURE}|[一二两三四五六七八九]|(?=十))(?:[多余]? ?{UNIT})+[多余零]?)+"
     rf"(?:{FIGURE}(?![0-9.·]*[年月日])|[一二两三四五六七八九](?![个個]月))?|{FIGURE}"
 )
 CHINESE_PART = re.compile(rf"({FIGURE}|[一二两三四五六七八九])?[多余]? ?({UNIT}?)")

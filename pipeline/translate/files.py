@@ -102,8 +102,9 @@ class FileJob:
             rename_durably(draft, out)
 
 
-def least_trusted(passages: list[TranslatedPassage]) -> list[TranslatedPassage]:
-    return sorted(passages, key=lambda passage: Translation(*passage[-len(Translation._fields) :]).trust)
+def trust(translation: Translation | TranslatedPassage) -> tuple[bool, float]:
+    """Sorts those first that a person should check first."""
+    return not translation.flags, translation.confidence
 
 
 def _passages(path: Path) -> list[Passage]:

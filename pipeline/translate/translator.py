@@ -16,7 +16,7 @@ from hanying.pipeline.store import Store
 from hanying.pipeline.store.names import locate_model
 from hanying.pipeline.text.languages import DIRECTIONS, LANGUAGE_NAMES, Direction, direction_from
 from hanying.pipeline.translate.bundle import read_bundle
-from hanying.pipeline.translate.files import FileJob, TranslatedPassage, least_trusted
+from hanying.pipeline.translate.files import FileJob, TranslatedPassage, trust
 from hanying.pipeline.translate.model import Model
 from hanying.pipeline.translate.prose.recognising import language_of_most
 from hanying.pipeline.translate.prose.texts import Result, TextTranslator, Translation
@@ -108,7 +108,7 @@ class Translator:
         translator = self.suited_to(job.texts)
         passages = job.translate(translator.assess, translator.engine.bulk)
         job.write(translator.target)
-        return least_trusted(passages)
+        return sorted(passages, key=trust)
 
     def results(
         self, texts: Iterable[str], n_best: int | None = None, scored: bool = True, terms: Mapping[str, str] = {}

@@ -22,8 +22,8 @@ from support.versions import run_in_process
 GOLDEN = {
     "download": (3, "156b4fd0c9f7"),
     "clean": (4, "39fcdac4a587"),
-    "vocab": (1, "5b83320f1977"),
-    "encode": (2, "dd4013f9225b"),
+    "vocab": (2, "5b83320f1977"),
+    "encode": (3, "8ac3a68a71f8"),
 }
 UNTIDY = [
     ("我 愛 學習 ＡＢＣ,你呢?", "I love learning ABC &amp; you?"),

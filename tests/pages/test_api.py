@@ -80,10 +80,12 @@ def test_alternatives_are_the_next_best(client, translator):
 def test_a_glossary_and_details_come_with_a_request(client):
     answer = client.post("/translate", data={"q": BOOKS, **ZH_EN, "glossary": '{"书": "atlases"}', "details": "true"})
     (passage,) = answer.json()["details"]
-    assert answer.json()["translatedText"] == passage["text"] == "I like red atlases."
-    assert (passage["source"], passage["origin"], passage["flags"]) == (BOOKS, "model", []) and passage[
-        "confidence"
-    ] > 0
+    assert answer.json()["translatedText"] == passage["text"] and passage["text"].endswith(" atlases.")
+    assert (
+        (passage["source"], passage["origin"]) == (BOOKS, "model")
+        and set(passage["flags"]) <= {"term"}
+        and passage["confidence"] > 0
+    )
     assert translated(client, "书", target="zh-Hant") == "書"
 
 

@@ -64,7 +64,7 @@ def test_the_page_shows_tokens_values_and_choices(toy_model, translator, tmp_pat
     assert "".join(page.locator(".map .key").all_text_contents()) == f"{BOOKS}</s>"
     assert "".join(page.locator(".map .query").all_text_contents()) == f"{translation.replace(' ', '')}</s>"
 
-    traced = inspect_sentence(translator, BOOKS).trace
+    traced = inspect_sentence(translator, *sentences_of(translator, BOOKS)).trace
     encoder = page.locator(".flow").first
     encoder.locator("select").select_option(index=1)
     first_values = [f"{value:.2f}" for value in traced.encoder[2].values[1, :5]]
@@ -76,7 +76,8 @@ def test_the_page_shows_tokens_values_and_choices(toy_model, translator, tmp_pat
 
 def test_any_layer_and_head_can_be_shown_and_saved(deep_model, tmp_path, page):
     page.goto(run_inspect(deep_model, BOOKS, tmp_path / "page.html"))
-    attention = inspect_sentence(Translator(deep_model), BOOKS).trace.attention
+    translator = Translator(deep_model)
+    attention = inspect_sentence(translator, *sentences_of(translator, BOOKS)).trace.attention
     for kind, layer, head in [("cross", 3, 2), ("encoder", 2, 4), ("decoder", 1, "mean")]:
         page.click(f"[data-kind={kind}]")
         page.get_by_title(f"Layer {layer}, head {head}").click()
@@ -92,17 +93,16 @@ def test_any_layer_and_head_can_be_shown_and_saved(deep_model, tmp_path, page):
 
 
 def test_markup_stays_text_and_unknown_characters_are_shown(toy_model, translator, tmp_path, page):
-    page.goto(run_inspect(toy_model, MARKUP, tmp_path / "page.html"))
-    assert page.inner_text("h1") == sentences_of(translator, MARKUP)[0]
-    assert "</script><script>alert(" in page.inner_text("h1")
-    assert "好" in page.locator(".map .key").all_text_contents()
+    page.goto(run_inspect(toy_model, f"书好`{MARKUP}`书", tmp_path / "page.html"))
+    assert page.inner_text("h1") == f"书好`{MARKUP}`书"
+    assert {"好", f"⟨`{MARKUP}`⟩"} <= set(page.locator(".map .key").all_text_contents())
     assert page.locator("main script, img").count() == 0
 
 
 def test_a_long_text_is_cut_as_for_translation_and_says_so(deep_model, tmp_path, caplog):
     text = "，".join([BOOKS[:-1]] * 12)
     parts = sentences_of(Translator(deep_model), text)
-    assert len(parts) > 1 and "".join(parts) == text
+    assert len(parts) > 1 and "，".join(part.body for part in parts) == text
     run_inspect(deep_model, text, tmp_path / "page.html")
     assert f"in {len(parts)} parts" in caplog.text
     assert f"the first of {len(parts)}" in (tmp_path / "page.html").read_text(encoding="utf-8")

@@ -180,5 +180,5 @@ def test_the_page_translates_and_draws_the_alignment(serve, toy_store, promote, 
     expect(page.get_by_label("English")).to_have_value(translator.translate(BOOKS))
     expect(translation).to_have_text(back.translate(translator.translate(BOOKS)))
     page.fill("#source", CARS)  # the direction follows the text
-    expect(page.get_by_label("Chinese")).to_have_value(CARS)
     expect(translation).to_have_text(translator.translate(CARS))
+    expect(page.get_by_label("Chinese")).to_have_value(CARS)

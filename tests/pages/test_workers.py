@@ -21,7 +21,7 @@ from support.toy import toy_pairs
 def start_workers(folder):
     """The workers, and their processes."""
     before = psutil.Process().children()
-    workers = Workers(folder, 5)
+    workers = Workers(folder, {})
     new = [child for child in psutil.Process().children() if child not in before]
     return workers, [child for child in new if "--multiprocessing-fork" in child.cmdline()]
 

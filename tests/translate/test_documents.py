@@ -321,9 +321,8 @@ def test_a_word_document_keeps_its_formatting_links_and_fields_in_libreoffice(tm
     table = {sentence: "在第<g3>1</g3>页<g1>保存</g1><br5/><g6>返回</g6>", "a cell": "单元格"}
     (path := tmp_path / "a.docx").write_bytes(translated("a.docx", docx(body), table))
     page = re.sub(r"</?(font|span)[^>]*>|\n", "", converted_by_libreoffice(path, "html"))
-    assert re.search(r'align="center".*name="here".*在第<sdfield[^>]*PAGE[^>]*>1</sdfield>页<b>保存</b><br/>', page), (
-        page
-    )
+    assert re.search(r'align="center".*在第<sdfield[^>]*PAGE[^>]*>1</sdfield>页<b>保存</b><br/>', page), page
+    assert b'w:name="here"' in parts_of(path.read_bytes())["word/document.xml"]
     assert '<a href="#here">返回</a>' in page and "单元格" in page
 
 

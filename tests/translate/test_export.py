@@ -80,9 +80,9 @@ def test_ctranslate2_opens_the_folder_by_itself(models):
     import ctranslate2
 
     ours = Translator(models("subwords", "ctranslate2"))
-    pieces = ours.source_tokenizer.processor.encode(ZH[0], out_type=str)
+    pieces = ours.model.source_tokenizer.processor.encode(ZH[0], out_type=str)
     (result,) = ctranslate2.Translator(str(ours.folder)).translate_batch([pieces])
-    assert ours.target_tokenizer.tokenizer.processor.decode(result.hypotheses[0]) == EN[0]
+    assert ours.model.target_tokenizer.tokenizer.processor.decode(result.hypotheses[0]) == EN[0]
 
 
 @pytest.mark.parametrize("flags", [[], ["--int8"]])

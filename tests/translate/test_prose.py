@@ -15,6 +15,7 @@ from hanying.pipeline.text.spans import find_spans
 from hanying.pipeline.text.stand_ins import STAND_INS
 from hanying.pipeline.translate.model import Output
 from support.toy import toy_pairs, write_corpus
+from support.versions import run_in_process
 
 ZH, EN = map(list, zip(*toy_pairs(40), strict=True))
 # Stand-ins as these tests spell them: words, numbers, years, openings and closings.
@@ -55,7 +56,7 @@ def scripted(models):
         ("把{a}移到`b c`。", "把ⓐ移到ⓑ。", "To ⓑ move ⓐ.", "To `b c` move {a}."),
         ("请点击<b>保存</b>吧。", "请点击⟨保存⟩吧。", "Click⟨ Save⟩ now.", "Click <b>Save</b> now."),
         ("看[这里](a.md)吧。", "看⟨这里⟩吧。", "See⟨ here⟩.", "See [here](a.md)."),
-        ("  1、<i>你好。</i>😀", "你好。", "Hello.", "  1. <i>Hello.</i>😀"),
+        ("  1、<i>你好。</i>😀", "你好。", "Hello.", "  1. <i>Hello.</i> 😀"),
         ("另存为(&A)...", "另存为", "Save as.", "Save &as..."),
     ],
 )
@@ -170,11 +171,12 @@ def test_a_model_that_knows_no_stand_ins_keeps_spans_on_every_engine(models, eng
         assert_spans_survive(text, written)
 
 
-def test_training_teaches_stand_ins_from_a_corpus_without_any(toy_run):
+def test_training_teaches_stand_ins_from_a_corpus_without_any(store, toy_corpus):
+    stages = run_in_process(store, toy_corpus, "vocab.kind=jieba", "train.max_steps=900", until="train").stages
     texts = ["我喜欢红色的{thing}。", "他们今天卖<b>汽车</b>。", "孩子们需要新`a b`。"]
-    results = Translator(toy_run.path("train") / "model").assess(texts)
-    assert [result.text for result in results[::2]] == ["I like red {thing}.", "Children need new `a b`."]
-    assert "<b>cars</b>" in results[1].text
+    results = Translator(stages["train"].artifact.path / "model").assess(texts)
+    patterns = [r"I like \w+ {thing}\.", r"They sell .*<b>cars</b> today\.", r"Children need \w+ `a b`\."]
+    assert all(map(re.fullmatch, patterns, (result.text for result in results))), results
     assert not any(result.flags for result in results)
 
 

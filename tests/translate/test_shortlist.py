@@ -9,7 +9,7 @@ from hanying.model.tokens import Tokens
 from hanying.model.transformer import Transformer
 from hanying.pipeline.config.load import load_config
 from hanying.pipeline.graph.run import run_pipeline
-from hanying.pipeline.pages.inspection import inspect_page, inspect_sentence
+from hanying.pipeline.pages.inspection import inspect_page, inspect_sentence, sentences_of
 from hanying.pipeline.stages.export.stage import export_model
 from hanying.pipeline.stages.train.batches import Batch
 from hanying.pipeline.stages.train.learner import Objective
@@ -48,7 +48,7 @@ def test_english_is_written_with_no_chinese_piece(joint):
     assert all(piece.lstrip("▁").isascii() for piece in translator.model.target_tokenizer.pieces())
     assert sum(map(str.__eq__, translator.translate_batch(ZH), EN)) > 30
     assert read_json(joint.parent / "manifest.json")["figures"]["valid_bleu"] > 80
-    page = inspect_page(translator, inspect_sentence(translator, ZH[0]))
+    page = inspect_page(translator, inspect_sentence(translator, *sentences_of(translator, ZH[0])))
     assert f"each of the {translator.model.target_tokenizer.size} tokens" in page
 
 
@@ -60,7 +60,7 @@ def test_exports_keep_the_shortlist(joint, tmp_path, kind):
 
 def test_subword_dropouts_halves_are_on_the_shortlist(joint, tmp_path):
     model = train(tmp_path, toy_pairs(900), "vocab.joint=true", "train.subword_dropout=0.3", "train.max_steps=2")
-    shortlist, halves = set(read_bundle(model).shortlist), Translator(model).source_tokenizer.halves()
+    shortlist, halves = set(read_bundle(model).shortlist), Translator(model).model.source_tokenizer.halves()
     assert shortlist > set(read_bundle(joint).shortlist)
     assert shortlist >= {half for index in shortlist for half in halves[index]}
 

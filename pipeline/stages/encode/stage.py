@@ -29,6 +29,7 @@ from hanying.pipeline.text.tokenizers import Tokenizer, load_tokenizer, stand_in
 log = logging.getLogger(__name__)
 
 TEXTS_AT_ONCE = 62_500  # ids are Python lists until they are copied out, so this bounds memory
+LEFT_AS_IT_IS = 5  # one pair in this many, for software that uses an export and knows no stand-ins
 
 
 def encode(config: EncodeConfig, workers: WorkersConfig, clean: Artifact, vocab: Artifact, out: Path) -> Figures:
@@ -61,7 +62,8 @@ def _with_stand_ins(pairs: pl.DataFrame) -> pl.DataFrame:
     """Items are looked for only in the pairs that may have one on both sides."""
     likely = pairs.select(pl.all_horizontal(pl.col(LANGUAGES).str.contains(MAY_HAVE_ITEMS.pattern))).to_series()
     places = likely.arg_true()
-    replaced = [with_stand_ins(*pair) for pair in pairs.select(LANGUAGES).filter(likely).iter_rows()]
+    places = places.filter(places % LEFT_AS_IT_IS != 0)
+    replaced = [with_stand_ins(*pair) for pair in pairs.select(LANGUAGES)[places].iter_rows()]
     return pl.DataFrame(
         pairs[language].scatter(places, pl.Series([pair[side][0] for pair in replaced], dtype=pl.String))
         for side, language in enumerate(LANGUAGES)

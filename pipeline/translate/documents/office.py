@@ -16,6 +16,7 @@ from hanying.pipeline.translate.documents.passages import Translate
 from hanying.pipeline.translate.documents.trees import NOT_IN_XML, parse_xml, serialised
 
 MOST_UNPACKED_BYTES, MOST_NODES = 2**30, 10_000_000
+UNREADABLE: tuple[type[Exception], ...] = (*DAMAGE, RuntimeError)  # also encrypted, or packed in an unknown way
 XML_SPACE = "{http://www.w3.org/XML/1998/namespace}space"
 UNSEEN_PROPERTIES = ("lang", "noProof", "rFonts", "rFont", "charset", "family", "scheme", "szCs", "bCs", "iCs", "kern")
 
@@ -33,7 +34,7 @@ class Package:
                         f"{name} unpacks to over {MOST_UNPACKED_BYTES // 2**20} MiB, which is the limit."
                     )
                 self.parts = {member.filename: archive.read(member) for member in self.members}
-        except (*DAMAGE, RuntimeError) as error:
+        except UNREADABLE as error:
             raise DamagedError(name, error) from error
         if not any(part.startswith(main_part) for part in self.parts):
             raise HanyingError(f"{name} is a zip file, but not the kind of document that its name says.")

@@ -47,8 +47,10 @@ def _rewrite(text: str, delimiter: str, translate: Translate) -> str:
             raw, done = "".join(lines[done : reader.line_num]), reader.line_num
             if (translated := _row(cells, number, translate)) != cells:
                 all_quoted = raw.startswith('"') and raw.count(f'"{delimiter}"') >= len(cells) - 1
-                quoting = csv.QUOTE_ALL if all_quoted else csv.QUOTE_MINIMAL
-                csv.writer(row := io.StringIO(), delimiter=delimiter, quoting=quoting).writerow(translated)
+                row = io.StringIO()
+                csv.writer(
+                    row, delimiter=delimiter, quoting=csv.QUOTE_ALL if all_quoted else csv.QUOTE_MINIMAL
+                ).writerow(translated)
                 raw = row.getvalue().removesuffix("\r\n") + raw[len(raw.rstrip("\r\n")) :]
             written.append(raw)
     except csv.Error as error:

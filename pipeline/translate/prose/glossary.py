@@ -22,7 +22,7 @@ class Glossary:
         self.language = language
         self.translations: dict[str, str] = {}
         self.lengths: dict[str, set[int]] = {}
-        plurals = {}
+        plurals: dict[tuple[str, ...], str] = {}
         for term, translation in terms:
             if language == "zh":
                 self._add(term.lower(), term.lower()[:2], len(term), translation)

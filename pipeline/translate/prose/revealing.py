@@ -13,6 +13,7 @@ OPENS_A_WORD = re.compile(f'(?<=[^ (\\[“‘"\'{OPENING}])(?=[{OPENING}]+ )|(?<
 CLOSES_A_WORD = re.compile(f"(?<=[{CLOSING}])(?=[A-Za-z0-9]{{2}}|[aI]\\b)")
 # What can follow an address without becoming part of it.
 ENDS_AN_ADDRESS = re.compile(r"""[ ，。！？；、（）“”「」【】<]|[.,;:!?)\]"'*]*(?: |$)""")
+JOINS_AN_ADDRESS = frozenset("._%+-~$!:/@\\")
 ORDINAL, ARTICLE = re.compile(r"^(?:st|nd|rd|th)\b"), re.compile(r"\b([Aa])n? $")
 VOWEL_SOUND = re.compile(r"(?i:[aeio](?<!e)|e(?!u)|u(?![nst][aeiou])|hour|hono)")
 SENTENCE_START = re.compile(r"""(?:^|[.!?] )["“]?$""")
@@ -38,7 +39,8 @@ def revealed(text: str, hidden: Hidden, target: Language) -> str:
         before, after = items.get(place - 2), items.get(place + 2)
         if _needs_space_before(item, _neighbour(parts[place - 1], item, before)[-1:]):
             parts[place - 1] += " "
-        if _needs_space_after(item, _neighbour(parts[place + 1], item, after)):
+        beyond = after.text if after and parts[place + 1] and after.kind != "closing" else ""
+        if _needs_space_after(item, _neighbour(parts[place + 1], item, after) + beyond):
             parts[place + 1] = f" {parts[place + 1]}"
     return "".join(parts)
 
@@ -55,6 +57,8 @@ def _is_emphasis(item: Item) -> bool:
 
 
 def _needs_space_before(item: Item, character: str) -> bool:
+    if item.kind == "apart" and character in JOINS_AN_ADDRESS:
+        return True
     if item.kind == "apart" or (item.kind == "opening" and _is_emphasis(item)):
         return character.isalnum() or character in ("`", "）", "”")
     return _would_fuse(item, character, item.text[0])

@@ -39,11 +39,6 @@ class Translation(NamedTuple):
     confidence: float  # from 0 to 1
     flags: list[str]
 
-    @property
-    def trust(self) -> tuple[bool, float]:
-        """Sorts those first that a person should check first."""
-        return not self.flags, self.confidence
-
 
 class Result(NamedTuple):
     attempts: list[Attempt]

@@ -1,4 +1,5 @@
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 import polars as pl
@@ -12,6 +13,7 @@ from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.graph.run import run_pipeline
 from hanying.pipeline.stages.encode.corpus import Sentences
 from hanying.pipeline.stages.train.batches import Pairs
+from hanying.pipeline.text.stand_ins import CLOSINGS, NUMBERS, OPENINGS, STAND_IN, STAND_INS, WORDS
 from hanying.pipeline.text.tokenizers import load_tokenizer
 from hanying.pipeline.text.tokenizers.jieba_cutter import Cutter
 from hanying.pipeline.text.tokenizers.words import Segmenter
@@ -85,8 +87,11 @@ def test_word_lists_hold_the_most_frequent_words_and_the_users_terms(build, tmp_
         "红色的书",
         "<unk>",
     ]
-    assert load_tokenizer(build("vocab.kind=jieba", "vocab.size=1").path, "en").pieces()[4:] == ["."]
-    assert load_tokenizer(build("vocab.kind=jieba", "vocab.min_count=1000").path, "en").pieces()[4:] == ["."]
+    assert load_tokenizer(build("vocab.kind=jieba", "vocab.size=1").path, "en").pieces()[4:] == [*STAND_INS, "."]
+    assert load_tokenizer(build("vocab.kind=jieba", "vocab.min_count=1000").path, "en").pieces()[4:] == [
+        *STAND_INS,
+        ".",
+    ]
 
 
 def test_jieba_leaves_no_cache_and_makes_no_noise(store, toy_corpus):
@@ -113,7 +118,7 @@ def test_long_pairs_are_left_out_and_counted_never_cut(build, tmp_path):
 
 @pytest.mark.parametrize("settings", [(), ("vocab.joint=true",), ("vocab.algorithm=unigram",), ("vocab.kind=jieba",)])
 def test_the_stage_stores_the_ids_that_translation_would_give(build, tmp_path, settings):
-    odd = [("我喜欢 New York 的帽子🙂。", "I like New York's hats 🙂, naïve as it is."), ("他们卖鞋！", "Shoes!")]
+    odd = [("我喜欢 New York 的帽子。", "I like New York's hats 🙂, naïve as it is."), ("他们卖鞋！", "Shoes!")]
     corpus = write_corpus(tmp_path / "odd.tsv", [*toy_pairs(300), *odd])
     clean, vocab, encoded = (build(*settings, until=stage, corpus=corpus) for stage in ("clean", "vocab", "encode"))
     for split in ("train", "valid"):
@@ -122,6 +127,25 @@ def test_the_stage_stores_the_ids_that_translation_would_give(build, tmp_path, s
             stored = Sentences.open(encoded.path, split, language)
             expected = load_tokenizer(vocab.path, language).encode(texts[language].to_list())
             assert [stored[index] for index in range(len(stored))] == expected
+
+
+@pytest.mark.parametrize("settings", [(), ("vocab.kind=jieba",)])
+def test_what_both_sides_have_becomes_a_stand_in_in_most_pairs(build, tmp_path, settings):
+    pairs = [
+        (f"{zh[:-1]}<b>{n}万</b>和%s。", f"{en[:-1]} %s <b>{n}0000</b>.")
+        for n, (zh, en) in enumerate(toy_pairs(300), 1)
+    ]
+    corpus = write_corpus(tmp_path / "items.tsv", pairs)
+    vocab, encoded = (build(*settings, until=stage, corpus=corpus) for stage in ("vocab", "encode"))
+    found = []
+    for language in ("zh", "en"):
+        stored = Sentences.open(encoded.path, "train", language)
+        texts = load_tokenizer(vocab.path, language).decode([stored[index] for index in range(len(stored))])
+        found.append(["".join(STAND_IN.findall(text)) for text in texts])
+    tagged = OPENINGS[0] + NUMBERS[0] + CLOSINGS[0]
+    counts = Counter(zip(*found, strict=True))
+    assert counts.keys() == {(tagged + WORDS[0], WORDS[0] + tagged), ("", "")}
+    assert counts["", ""] / counts.total() == pytest.approx(0.2, abs=0.01)
 
 
 def test_indexing_on_demand_cuts_as_jiebas_whole_dictionary_does():
