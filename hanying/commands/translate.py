@@ -30,9 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "files", nargs="*", type=Path, metavar="FILE", help="a file or a folder, which keeps its format"
     )
-    parser.add_argument(
-        "--out", type=Path, metavar="PATH", help="the file or folder to write (default: standard output)"
-    )
+    parser.add_argument("--out", metavar="PATH", help="the file or folder to write (default: standard output)")
     parser.add_argument("--in-place", action="store_true", help="overwrite each FILE with its translation")
     add_model_options(parser)
     add_reference_options(parser)
@@ -70,7 +68,9 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _check(args: argparse.Namespace) -> None:
-    args.out = args.out and args.out.expanduser()
+    if args.out is not None:
+        is_folder = args.out.endswith(("/", os.sep)) and len(args.files) == 1 and not args.files[0].is_dir()
+        args.out = Path(args.out, args.files[0].name if is_folder else "").expanduser()
     if args.files and (args.src is not None or args.n_best is not None):
         raise HanyingError("--src and --n-best are for lines of text. Leave them out with a FILE.")
     if not args.files and (args.out or args.in_place):

@@ -49,13 +49,13 @@ VERBATIM_TAGS = ("code", "kbd", "samp", "tt", "var")
 SURE_OPENING = re.compile(rf"{MARKUP}|<g\d+>")
 LINK = re.compile(r"(!?\[)([^\[\]]*)(\].*)")
 
-_SEGMENT = "[A-Za-z0-9_]{1,60}"
+_SEGMENT = "[A-Za-z0-9_]++"
 CODE = (
     r"%(?:%|(?:\([^()]{1,40}\)|[0-9]\$)?[-+#0-9.*']{0,8}[lhzjt]{0,2}[a-zA-Z](?![a-z]{2})(?<![0-9]%.))"
     r"|&(?:[A-Za-z]{2,30}|#[0-9]{1,7}|#x[0-9A-Fa-f]{1,6});|\\[A-Za-z0-9]{1,30}|\|[a-z][\w-]{0,40}\||\[\d{1,3}\]"
     r"|[\U000f0000-\U0010ffff]+"  # private characters, which hidden items would be mistaken for
     r"|(?<![A-Za-z0-9_$#@-])(?:"
-    r"[$@#][A-Za-z_][A-Za-z0-9_]{0,60}|--?[A-Za-z][A-Za-z0-9_-]{0,60}(?<!-)"
+    r"[$@#][A-Za-z_][A-Za-z0-9_]*+|--?[A-Za-z][A-Za-z0-9_-]{0,60}(?<!-)"
     rf"|[0-9]{{1,4}}(?:[-/.:][0-9]{{1,5}}){{2,6}}|[0-9]{{1,2}}:[0-9]{{2}}|(?<![0-9][,，.·])0[0-9]{{1,30}}(?![.,]?[0-9])"
     rf"|\*?\.?(?P<word>{_SEGMENT}(?:(?:[.+@/-]|::){_SEGMENT}){{0,12}}(?:\(\)|\+\+)?)"
     r")"
@@ -83,11 +83,11 @@ ENGLISH_NUMBER = re.compile(
 CHINESE_NUMBER = re.compile(
     rf"(?P<year>[一二][〇零一二三四五六七八九]{{3}})(?=年)|(?<![几幾数數上一二两三四五六七八九]){CHINESE_AMOUNT.pattern}"
 )
-LARGE_UNIT = re.compile("[万萬亿億]")
+LARGE_UNIT = re.compile("[百千万萬亿億]")
 # The 3 in `3 to 5 million` is three million, so it cannot be carried over as it is.
 RANGE_START = re.compile(r" ?(?:[-–—~～至到]|to) ?[$£€¥]?")
 MAY_HAVE_ITEMS = re.compile(
-    rf"[0-9*~万萬亿億]|{MARK.pattern}|{MAY_HAVE_CODE.pattern}|illion|housand|[〇零一二三四五六七八九]年"
+    rf"[0-9*~百千万萬亿億]|{MARK.pattern}|{MAY_HAVE_CODE.pattern}|illion|housand|[〇零一二三四五六七八九]年"
 )
 TAKEN = "\0"
 MOST_DIGITS = 24
@@ -188,7 +188,10 @@ def _english_numbers(text: str) -> Iterator[Item]:
         count, scale = this["count"] or this["words"], this["scale"] or this["large"] or ""
         if not scale and after and after["scale"] and _is_range(this, after, after["count"]):
             scale = after["scale"]
-        yield from _number(this, count, english_amount(count, scale) if scale else None, "zh")
+        if max(len(count), len(scale)) > MOST_DIGITS:
+            yield Item("word", *this.span(), this[0])
+        else:
+            yield from _number(this, count, english_amount(count, scale) if scale else None, "zh")
 
 
 def _chinese_numbers(text: str) -> Iterator[Item]:
@@ -197,7 +200,9 @@ def _chinese_numbers(text: str) -> Iterator[Item]:
         amount = this[0].rstrip("多余零") if not this["year"] else this[0]
         if after and (scaled := re.fullmatch(f"({FIGURE}) ?([十百千]?[万萬亿億]+)", after[0])):
             amount += scaled[2] if re.fullmatch(FIGURE, amount) and _is_range(this, after, scaled[1]) else ""
-        if this["year"]:
+        if len(amount) > MOST_DIGITS:
+            yield Item("word", *this.span(), this[0])
+        elif this["year"]:
             yield from _number(this, str(figure(amount)), None, "en")
         elif re.fullmatch(FIGURE, amount):
             yield from _number(this, amount.replace("，", ",").replace("·", "."), None, "en")
@@ -213,9 +218,7 @@ def _is_range(first: re.Match[str], second: re.Match[str], upper: str) -> bool:
 
 
 def _number(found: re.Match[str], digits: str, scaled: Decimal | None, target: Language) -> Iterator[Item]:
-    if len(found[0]) > MOST_DIGITS and found[0][0].isdigit():
-        yield Item("word", *found.span(), found[0])
-    elif scaled is not None:
+    if scaled is not None:
         yield Item("number", *found.span(), written(scaled, target), scaled)
     elif not (digits.isdigit() and int(digits) <= LARGEST_SPELLED):
         is_year = bool(re.fullmatch("1[0-9]{3}|20[0-9]{2}", digits))

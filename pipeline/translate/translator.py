@@ -89,7 +89,7 @@ class Translator:
 
     def stream(self, texts: Iterable[str]) -> Iterator[str]:
         """Translations in order, of any number of texts, such as an open file's lines; they have no final line end."""
-        translator = None
+        translator = None if self._reverse_folder else self
         for chunk in batched(_not_one_text(texts), self.engine.bulk * TEXTS_AT_ONCE):
             translator = translator or self.directed_at(chunk)
             yield from (translator or self).translate_batch(text.removesuffix("\n") for text in chunk)

@@ -240,6 +240,10 @@ def test_xliff_moves_its_codes_with_the_words():
     assert written == expected.replace("<file>", '<file target-language="zh-CN">')
 
 
+def test_each_line_of_a_message_keeps_its_indentation():
+    assert json.loads(translated("a.json", r'[" a\r\n\n  b\n"]', lambda _: "A\n\nB")) == [" A\r\n\n  B\n"]
+
+
 def test_qt_plurals_get_the_languages_forms():
     content = '<TS><message numerus="yes"><source>%n a</source><translation type="unfinished"/></message></TS>'
     for target, forms in (("zh", 1), ("en", 2)):

@@ -79,6 +79,8 @@ def test_the_input_is_overwritten_only_when_asked(translate, tmp_path):
         with pytest.raises(HanyingError, match="is an input"):
             translate(source, "--out", out)
     path.chmod(0o600)
+    translate(path, "--out", f"{tmp_path}/new/")
+    assert (tmp_path / "new/a.md").read_text() == f"# {EN[0]}\n"
     translate(tmp_path / "link.md", "--in-place")
     assert (path.read_text(), path.stat().st_mode & 0o777) == (f"# {EN[0]}\n", 0o600)
 

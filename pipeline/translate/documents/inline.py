@@ -9,7 +9,7 @@ from hanying.pipeline.translate.documents.passages import Translate
 type Role = Literal["opening", "closing", "word", "ornament", "break"]
 
 SHAPES = {"opening": OPENING, "closing": CLOSING, "word": ALONE, "ornament": ORNAMENT, "break": BREAK}
-TAGS = re.compile(f"({NUMBERED_TAG.pattern})")
+TAGS, PAIRED = re.compile(f"({NUMBERED_TAG.pattern})"), re.compile("</?g")
 
 
 class Code[T](NamedTuple):
@@ -46,7 +46,8 @@ class Inline[T]:
         if translation == text or sorted(parts[1::2]) != sorted(self.codes):
             return None
         if not _is_nested(parts[1::2]):  # one was inside a span, so that the other had no partner
-            parts[1::2] = self.codes
+            in_order = filter(PAIRED.match, self.codes)
+            parts[1::2] = [next(in_order) if PAIRED.match(tag) else tag for tag in parts[1::2]]
         return [self.codes[part] if number % 2 else part for number, part in enumerate(parts) if part]
 
 

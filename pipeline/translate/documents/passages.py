@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import cached_property
 from typing import NamedTuple
 
 from hanying.pipeline.errors import HanyingError
@@ -39,23 +40,36 @@ class Translate:
         self.passages.append(Passage(core, f"line {place}" if isinstance(place, int) else place))
         if (found := self.known.get(core)) is None or found.origin == "copied":
             return text
-        return text.replace(core, in_traditional(found.text) if self.traditional else found.text, 1)
+        written = in_traditional(found.text) if self.traditional else found.text
+        if found.origin == "model" and core.count("\n") == written.count("\n") > 0:
+            written = "\n".join(map(_spaced_like, core.split("\n"), written.split("\n")))
+        return _spaced_like(text, written)
 
     def needs_review(self, since: int) -> bool:
         """Whether a passage from this number on came from anywhere but the memory."""
         found = [self.known.get(passage.text) for passage in self.passages[since:]]
         return not found or any(one is None or one.origin != "memory" for one in found)
 
+    @cached_property
+    def _has_translations(self) -> bool:
+        return any(found.origin != "copied" for found in self.known.values())
+
     def target_tag(self, declared: str | None) -> str:
         """The tag for a catalogue that says it is in this language. One for Taiwan gets traditional characters."""
         if declared and not language_of_tag(declared):
             raise UnsupportedError(f"{self.name} is a catalogue for {declared}, not for Chinese or English.")
+        if declared and not self._has_translations:
+            return declared
         if declared and language_of_tag(declared) == self.target:
             is_traditional = bool(TRADITIONAL.search(declared))
             if is_traditional or not self.traditional:
                 self.traditional = is_traditional
                 return declared
         return "zh-TW" if self.traditional else TAGS[self.target]
+
+
+def _spaced_like(source: str, translation: str) -> str:
+    return source.replace(source.strip(), translation.strip(), 1)
 
 
 def in_traditional(text: str) -> str:

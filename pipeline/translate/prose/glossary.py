@@ -43,13 +43,15 @@ class Glossary:
             self._in_chinese(text) if self.language == "zh" else self._in_english(text),
             key=lambda term: term.start - term.end,
         )
-        items = list(taken)
+        if not matches:
+            return taken
+        owners = {place: item for item in taken for place in range(item.start, item.end)}
         for term in matches:
-            touched = [item for item in items if item.start < term.end and term.start < item.end]
+            touched = {owners[place] for place in range(term.start, term.end) if place in owners}
             inside = all(term.start <= item.start and item.end <= term.end for item in touched)
-            if inside and all(item.value is not None or text[item.start].isalnum() for item in touched):
-                items = [item for item in items if item not in touched] + [term]
-        return items
+            if inside and all(item.kind != "term" and text[item.start].isalnum() for item in touched):
+                owners |= dict.fromkeys(range(term.start, term.end), term)
+        return list(dict.fromkeys(owners.values()))
 
     def _in_chinese(self, text: str) -> Iterator[Item]:
         lower, lengths = text.lower() if len(text.lower()) == len(text) else text, self.lengths

@@ -6,11 +6,10 @@ from hanying.pipeline.text.languages import Language
 from hanying.pipeline.text.spans import find_spans
 
 IN_ENGLISH = re.compile(
-    r"(?=[&_~]?[A-Z])(?P<before>[^&_~]{0,60})(?!(?<=[A-Z]).[A-Z]|&[a-z]+;)(?P<key>[&_~][A-Za-z])(?P<after>[^&_~]{0,60})"
-    r"(?<![a-z]\.)"
+    r"(?=[&_~]?[A-Z])(?P<before>[^&_~]{0,60})(?!(?<=[A-Z]).[A-Z]|&[a-z]+;)(?P<key>[&_~][A-Za-z])(?P<after>[^&_~]{0,99})"
 )
 IN_CHINESE = re.compile(r"(?P<before>[^&_~]{1,40}?) ?[(（](?P<key>[&_~][A-Za-z0-9])[)）](?P<after>[.…:： ]*)")
-IDENTIFIER = re.compile(r"(?<![A-Za-z])[a-z]+_|_[a-z]+[A-Z0-9(]|[a-z0-9]_[A-Z]|[0-9]_")
+IDENTIFIER = re.compile(r"(?<![A-Za-z])[a-z]+_|_[a-z]+[A-Z0-9(]|[a-z0-9]_[A-Z]|[0-9]_| _[a-z].*[a-z]\.$")
 ENDING = re.compile(r"[.…。:： ]*$")
 
 

@@ -13,7 +13,8 @@ PROGRAM = re.compile(
     r"(?:>>>|\$|#include|#define|#!) ?\S|[\w.\[\]]+ ?[-+*/:]?= ?\S+(?: [-+*/%] \S+)*$|[\w.]+\(.*\);?$(?<!\(s\))"
     r"|(?:def|class|function) [\w.]+ ?[(:{]|import [a-z_][\w.]*(?: as \w+|(?:, \w+)+)?;?$|from [\w.]+ import \w"
     r"|(?:for|if|elif|while|with) .*[\w)\]][(\[=<>].*[:{]$|(?:var|let|const|int) \w+ =|[\w.\[\]]+ = [\w.]*[(\[{\"']"
-    r"|(?:sudo|git|pip3?|npm|npx|apt|apt-get|docker|conda|cd|ls|mkdir|curl|chmod) [-\w./~]+(?: [^ ]+)*(?<![.?!:])$"
+    r"|(?:sudo )?(?:git|pip3?|npm|npx|apt|apt-get|docker|conda|cd|ls|mkdir|curl|chmod|make|python3?|rm|cp|mv) "
+    r"(?:(?:install|clone|commit|checkout|push|pull|add|status|run|build|update)\b|\S*[-/.~]\w).*(?<![a-z][.?!:])$"
     r"|(?:SELECT .* FROM|INSERT INTO|DELETE FROM) .*;$|.*\w\(.*\)(?:;| ?\{)$"
 )
 LONGEST_STATEMENT = 300  # characters

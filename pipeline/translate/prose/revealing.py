@@ -75,6 +75,8 @@ def _needs_space_after(item: Item, text: str) -> bool:
 def _would_fuse(item: Item, character: str, own: str) -> bool:
     if item.value is not None and own.isdigit():
         return character.isdigit()  # the model knows 3rd and 5km
+    if item.text.startswith("&"):  # an entity stands for a character
+        return False
     return item.kind in ("word", "term", "number") and (character + own).isascii() and character.isalnum()
 
 

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from itertools import islice
 from typing import Literal, NamedTuple
@@ -29,6 +29,8 @@ type Origin = Literal["model", "memory", "copied"]
 
 MAX_LINE = 1_000_000  # characters
 ORIGINS: tuple[Origin, ...] = ("model", "memory", "copied")  # a text has the first that any part of it has
+SEPARATORS = re.compile(r"(\n|(?<=\S)\t++(?=\S)(?![^`\n]{0,300}`(?!\S)))")  # a tab parts columns, unless it is in code
+ESCAPED_MARKUP = re.compile("&(?:lt|gt|amp);")
 CHINESE_WORDS = re.compile(f"[{HAN}]+")
 TRUST_AFTER_A_FLAG = 0.5
 
@@ -67,13 +69,12 @@ class TextTranslator:
 
     def translate(self, texts: Sequence[str], search: Search, terms: Glossary | None = None) -> list[Result]:
         """`terms` come before the glossary's."""
-        remembered = [self._remembered(text) if "\n" in text else None for text in texts]
-        grouped = [[] if found else text.split("\n") for text, found in zip(texts, remembered, strict=True)]
-        lines = iter(
-            self._translate_lines(self.plan([line for group in grouped for line in group], terms), search, terms)
-        )
+        remembered = [self._remembered(text) if self.memory and SEPARATORS.search(text) else None for text in texts]
+        grouped = [[] if found else SEPARATORS.split(text) for text, found in zip(texts, remembered, strict=True)]
+        planned = self.plan([line for group in grouped for line in group[::2]], terms)
+        lines = iter(self._translate_lines(planned, search, terms))
         return [
-            Result([Attempt(found)], "memory") if found else _joined(list(islice(lines, len(group))))
+            Result([Attempt(found)], "memory") if found else _joined(lines, group[1::2])
             for found, group in zip(remembered, grouped, strict=True)
         ]
 
@@ -83,7 +84,11 @@ class TextTranslator:
                 f"A line has more than {MAX_LINE:,} characters. Put each paragraph on a line of its own."
             )
         marked = [list_marks(line, self.target) for line in lines]
-        texts = normalise([rest for _, rest in marked], self.source, self.model.bundle.normalisation)
+        settings = self.model.bundle.normalisation
+        texts = normalise([rest for _, rest in marked], self.source, settings)
+        for number, (_, rest) in enumerate(marked):
+            if "&" in rest and ESCAPED_MARKUP.search(rest):  # unescaped, it would become markup
+                (texts[number],) = normalise([rest], self.source, settings | {"entities": False})
         return [
             self._plan(line, marks, rest, text, terms)
             for line, (marks, rest), text in zip(lines, marked, texts, strict=True)
@@ -171,8 +176,12 @@ def _keep_odd_spaces(original: str, items: list[Item]) -> None:
             item.text = span
 
 
-def _joined(lines: list[Result]) -> Result:
-    if len(lines) == 1:
-        return lines[0]
-    origin = min((line.origin for line in lines), key=ORIGINS.index)
-    return Result(combine([line.attempts for line in lines], "\n".join), origin)
+def _joined(lines: Iterator[Result], separators: list[str]) -> Result:
+    parts = [next(lines)]
+    if not separators:
+        return parts[0]
+    for separator in separators:
+        parts += [Result([Attempt(separator)], "copied"), next(lines)]
+    return Result(
+        combine([part.attempts for part in parts], "".join), min((part.origin for part in parts), key=ORIGINS.index)
+    )
