@@ -1,7 +1,6 @@
 """A line's items, each hidden as one private character whose range tells its kind. Patterns can then read the line."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable
 
 from hanying.pipeline.errors import HanyingError
@@ -21,7 +20,7 @@ class Hidden:
         self.characters: dict[Item, str] = {}
         self.originals: dict[str, str] = {}
         self.marks: set[str] = set()  # every character that some item has
-        self._counts = Counter[int]()
+        self._counts = dict.fromkeys(FIRSTS.values(), 0)
 
     def hide(self, text: str, items: Iterable[Item]) -> str:
         parts, position = [], 0

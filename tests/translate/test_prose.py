@@ -56,7 +56,7 @@ def scripted(models):
         ("把{a}移到`b c`。", "把ⓐ移到ⓑ。", "To ⓑ move ⓐ.", "To `b c` move {a}."),
         ("请点击<b>保存</b>吧。", "请点击⟨保存⟩吧。", "Click⟨ Save⟩ now.", "Click <b>Save</b> now."),
         ("&lt;无&gt;有三百五十个", "ⓐ无ⓑ有①个", "ⓐNoneⓑ has ①", "&lt;None&gt; has 350"),
-        ("-a\t\t你好。", "你好。", "Hello.", "-a\t\tHello."),
+        ("-a\t\t\x1b[1m你好。\x1b[0m", "你好。", "Hello.", "-a\t\t\x1b[1mHello.\x1b[0m"),
         (f"校验和是{'5f' * 40}。", "校验和是ⓐ。", "The sum is ⓐ.", f"The sum is {'5f' * 40}."),
         ("看[这里](a.md)吧。", "看⟨这里⟩吧。", "See⟨ here⟩.", "See [here](a.md)."),
         ("  1、<i>你好。</i>😀", "你好。", "Hello.", "  1. <i>Hello.</i> 😀"),

@@ -17,7 +17,7 @@ from hanying.pipeline.translate.prose.placing import settle
 from hanying.pipeline.translate.prose.recognising import has_prose
 from hanying.pipeline.translate.prose.revealing import tags_closed_up
 
-WIDER_BEAM = 5
+WIDER_BEAM = 4
 USUAL_LENGTH, CLAUSE_LENGTH = 64, 10  # tokens, for a bundle that does not say
 CLAUSE_SHARE = 0.35  # of the usual length, which is that of the longest sources
 PLACING_FLAGS = {"number": "number", "year": "number", "term": "term"}  # by kind; else "span"

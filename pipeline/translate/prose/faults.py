@@ -37,7 +37,7 @@ def _repeats(source: str) -> bool:
 
 def _one_round(loop: re.Match[str]) -> str:
     unit = loop[1] or loop[2]
-    return unit if any(map(str.isalpha, unit)) or len(loop[0]) > 8 else loop[0]  # 10000 and …… are no loops
+    return loop[0] if len(loop[0]) <= 8 and not unit.strip("0123456789.…-—") else unit  # 10000 and …… are no loops
 
 
 def has_odd_length(source: str, output: str) -> bool:
@@ -57,10 +57,10 @@ def _weight(text: str) -> float:
 
 def lost_from(source: str, output: str, target: Language) -> list[Item]:
     """The small numbers, and in Chinese the Latin names, that the model was trusted with and did not write."""
-    lost, seen = [], Counter[int]()
+    lost, seen = [], list[int]()
     for found in SMALL_NUMBER.finditer(source):
-        seen[number := int(found[1])] += 1
-        if number <= LARGEST_SPELLED and times_said(number, output, target) < seen[number]:
+        seen.append(number := int(found[1]))
+        if number <= LARGEST_SPELLED and times_said(number, output, target) < seen.count(number):
             is_month = bool(found[2] and number and target == "en")
             text = month_name(number) if is_month else found[1]
             lost.append(Item("number", found.start(), found.end(is_month + 1), text, Decimal(number)))

@@ -2,7 +2,7 @@
 
 import re
 
-from hanying.pipeline.text.hidden import ANY, CLOSING, OPENING, Hidden
+from hanying.pipeline.text.hidden import ANY, CLOSING, OPENING, WORD, Hidden
 from hanying.pipeline.text.items import Item
 from hanying.pipeline.text.languages import Language
 from hanying.pipeline.text.numbers import ordinal_suffix
@@ -11,6 +11,7 @@ PARTS = re.compile(f"([{ANY}])")
 SPACE_INSIDE = re.compile(f"(?<=[{OPENING}]) +| +(?=[{CLOSING}])")
 OPENS_A_WORD = re.compile(f'(?<=[^ (\\[“‘"\'{OPENING}])(?=[{OPENING}]+ )|(?<=[^ (\\[]")(?=[{OPENING}]+ )')
 CLOSES_A_WORD = re.compile(f"(?<=[{CLOSING}])(?=[A-Za-z0-9]{{2}}|[aI]\\b)")
+BESIDE_A_WIDE_MARK = re.compile(f"(?<=[{WORD}]) (?=[，。！？；、）])|(?<=[，。！？；、（]) (?=[{WORD}])")
 # What can follow an address without becoming part of it.
 ENDS_AN_ADDRESS = re.compile(r"""[ ，。！？；、（）“”「」【】<]|[.,;:!?)\]"'*]*(?: |$)""")
 JOINS_AN_ADDRESS = frozenset("._%+-~$!:/@\\")
@@ -29,7 +30,7 @@ def tags_closed_up(sentence: str, target: Language) -> str:
 def revealed(text: str, hidden: Hidden, target: Language) -> str:
     if not hidden.items:
         return text
-    parts = PARTS.split(text)
+    parts = PARTS.split(BESIDE_A_WIDE_MARK.sub("", text) if target == "zh" else text)
     items = {place: hidden.items[parts[place]] for place in range(1, len(parts), 2)}
     for place, item in items.items():
         parts[place] = item.text

@@ -29,7 +29,8 @@ type Origin = Literal["model", "memory", "copied"]
 
 MAX_LINE = 1_000_000  # characters
 ORIGINS: tuple[Origin, ...] = ("model", "memory", "copied")  # a text has the first that any part of it has
-SEPARATORS = re.compile(r"(\n|(?<=\S)\t++(?=\S)(?![^`\n]{0,300}`(?!\S)))")  # a tab parts columns, unless it is in code
+# Lines, a terminal's colours, and tabs that are not in code.
+SEPARATORS = re.compile(r"(\n| ?(?:\x1b\[[0-9;]{0,20}m)+ ?|(?<=\S)\t++(?=\S)(?![^`\n]{0,300}`(?!\S)))")
 ESCAPED_MARKUP = re.compile("&(?:lt|gt|amp);")
 CHINESE_WORDS = re.compile(f"[{HAN}]+")
 TRUST_AFTER_A_FLAG = 0.5
