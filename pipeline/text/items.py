@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import pairwise
 from typing import Literal
 
 from hanying.pipeline.text.languages import Language
@@ -39,7 +40,7 @@ class Item:
     @property
     def goes_by_position(self) -> bool:
         """A program fills `%s` and `{}` in the order in which they stand."""
-        return bool(POSITIONAL.fullmatch(self.text))
+        return bool(POSITIONAL.search(self.text))
 
 
 POSITIONAL = re.compile(r"%[-+#0-9.*'lhzjt]*[a-zA-Z@]|\{(?:[:!][^{}]*)?\}")
@@ -140,7 +141,7 @@ def _name(tag: str) -> str:
 
 
 def _paired(text: str, spans: list[Item]) -> list[Item]:
-    """Gives tags their partners. A lone <name> is a placeholder, and <code> is one item with its content."""
+    """Gives tags their partners. A lone <name> is a placeholder. <code>, or tags around no words, are one item."""
     items: list[Item] = []
     unclosed: dict[str, list[int]] = {}
     for item in spans:
@@ -154,8 +155,9 @@ def _paired(text: str, spans: list[Item]) -> list[Item]:
                 while others and others[-1] > place:
                     others.pop()
             opening.partner, item.partner = item, opening
-            if name in VERBATIM_TAGS:
-                item = Item("word", opening.start, item.end, text[opening.start : item.end])
+            if name in VERBATIM_TAGS or (len(items) - place <= 2 and _has_no_words(text, [*items[place:], item])):
+                kind: Kind = "word" if opening.end < item.start else "ornament"
+                item = Item(kind, opening.start, item.end, text[opening.start : item.end])
                 del items[place:]
         items.append(item)
     closed = {_name(item.text) for item in items if item.kind == "closing"}
@@ -163,6 +165,13 @@ def _paired(text: str, spans: list[Item]) -> list[Item]:
         if item.kind == "opening" and not (item.partner or SURE_OPENING.match(item.text) or _name(item.text) in closed):
             item.kind = "word"
     return items
+
+
+def _has_no_words(text: str, items: list[Item]) -> bool:
+    """Between these items, or in a plural's branches."""
+    between = "".join(text[first.end : second.start] for first, second in pairwise(items))
+    is_simple = all(item.kind in ("word", "apart", "ornament") and ", " not in item.text for item in items[1:-1])
+    return is_simple and not any(map(str.isalpha, between))
 
 
 def _emphases(text: str) -> Iterator[Item]:

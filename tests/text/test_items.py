@@ -17,6 +17,7 @@ from hanying.pipeline.text.items import find_items
         ("en", "Call os.path.join(), a_b, iPhone or -v on *.txt", ["os.path.join()", "a_b", "iPhone", "-v", "*.txt"]),
         ("en", "It is well-known, e.g. in the U.S., and/or not.", []),
         ("en", "%.*s at %Y is 50%off or 100%%", ["%.*s", "%Y", "50", "100", "%%"]),
+        ("en", "<sup>1</sup> <b><i>%s</i></b> <b>x</b>", ["<sup>1</sup>", "<b><i>%s</i></b>", "<b>", "</b>"]),
         ("en", "A **bold** <code>a <b>c</b></code> 2 * 3", ["**", "**", "<code>a <b>c</b></code>"]),
     ],
 )
