@@ -44,7 +44,7 @@ def held_out(translator: Translator, split: str) -> tuple[list[str], list[str]]:
 
 def spans_of(text: str) -> Counter[str]:
     """Of a Markdown link only the target counts, and of an ICU message only the start: the rest is translated."""
-    spans = (text[start:end] for _, start, end in find_spans(text))
+    spans = (text[start:end].rstrip(".") for _, start, end in find_spans(text))
     return Counter(re.sub(r"^!?\[.*\](?=\()|(?<=plural,).*|(?<=select,).*", "", span) for span in spans)
 
 

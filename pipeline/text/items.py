@@ -8,9 +8,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import partial
 from itertools import pairwise
 from typing import Literal
 
+from hanying.pipeline.text.dates import find_dates
 from hanying.pipeline.text.languages import Language
 from hanying.pipeline.text.numbers import (
     CHINESE_AMOUNT,
@@ -58,6 +60,7 @@ CODE = (
     r"|(?<![A-Za-z0-9_$#@-])(?:"
     r"[$@#][A-Za-z_][A-Za-z0-9_]*+|--?[A-Za-z][A-Za-z0-9_-]{0,60}(?<!-)"
     rf"|[0-9]{{1,4}}(?:[-/.:][0-9]{{1,5}}){{2,6}}|[0-9]{{1,2}}:[0-9]{{2}}|(?<![0-9][,，.·])0[0-9]{{1,30}}(?![.,]?[0-9])"
+    r"|[0-9]{3,4}-[0-9]{4,8}(?![0-9 ]*[万亿])|\+[0-9]{1,3}(?:[ -][0-9]{2,8}){2,4}"  # telephones
     rf"|\*?\.?(?P<word>{_SEGMENT}(?:(?:[.+@/-]|::){_SEGMENT}){{0,12}}(?:\(\)|\+\+)?)"
     r")"
 )
@@ -90,6 +93,8 @@ RANGE_START = re.compile(r" ?(?:[-–—~～至到]|to) ?[$£€¥]?")
 MAY_HAVE_ITEMS = re.compile(
     rf"[0-9*~百千万萬亿億]|{MARK.pattern}|{MAY_HAVE_CODE.pattern}|illion|housand|[〇零一二三四五六七八九]年"
 )
+DIGIT = re.compile("[0-9]")
+MINUS = re.compile(r"(?:^|(?<=[ (\[=])|(?<=[^\0-\x7f年月日号万亿]))[-−]$")
 TAKEN = "\0"
 MOST_DIGITS = 24
 
@@ -99,7 +104,8 @@ def find_items(text: str, language: Language) -> list[Item]:
     if not MAY_HAVE_ITEMS.search(text):
         return []
     items = _paired(text, list(_spans(text)))
-    for find in (_emphases, _codes, _chinese_numbers if language == "zh" else _english_numbers):
+    numbers = _chinese_numbers if language == "zh" else _english_numbers
+    for find in (_emphases, partial(_dates, language=language), _codes, numbers):
         items += find(without(text, items))
     return sorted(items, key=lambda item: item.start)
 
@@ -125,7 +131,8 @@ def _spans(text: str, offset: int = 0) -> Iterator[Item]:
             yield Item(_kind_of_tag(whole), start, end, whole)
         else:
             usual: dict[str, Kind] = {"emoji": "ornament", "placeholder": "word"}
-            yield Item(usual.get(kind, "apart"), start, end, whole)
+            has_stop = kind == "path" and whole[-1] == "." and whole[-2].isalnum()
+            yield Item(usual.get(kind, "apart"), start, end - has_stop, whole[: len(whole) - has_stop])
 
 
 def _kind_of_tag(tag: str) -> Kind:
@@ -191,6 +198,13 @@ def _codes(text: str) -> Iterator[Item]:
         yield Item("word", start, found.end(), text[start : found.end()])
 
 
+def _dates(text: str, language: Language) -> Iterator[Item]:
+    """To a model, a date is like a year."""
+    for start, end, date in find_dates(text, language) if DIGIT.search(text) else ():
+        value = Decimal(f"{date.year}.{date.month:02}{date.day:02}")
+        yield Item("year", start, end, date.written("en" if language == "zh" else "zh"), value)
+
+
 def _english_numbers(text: str) -> Iterator[Item]:
     found = list(ENGLISH_NUMBER.finditer(text))
     for this, after in zip(found, [*found[1:], None], strict=False):
@@ -227,8 +241,16 @@ def _is_range(first: re.Match[str], second: re.Match[str], upper: str) -> bool:
 
 
 def _number(found: re.Match[str], digits: str, scaled: Decimal | None, target: Language) -> Iterator[Item]:
-    if scaled is not None:
-        yield Item("number", *found.span(), written(scaled, target), scaled)
-    elif not (digits.isdigit() and int(digits) <= LARGEST_SPELLED):
-        is_year = bool(re.fullmatch("1[0-9]{3}|20[0-9]{2}", digits))
-        yield Item("year" if is_year else "number", *found.span(), digits, figure(digits))
+    """With its minus and its percent sign, which a model could lose."""
+    (start, end), text = found.span(), found.string
+    sign, percent = (
+        text[start - 1] * bool(MINUS.search(text, max(0, start - 1), start)),
+        "%" * text.startswith("%", end),
+    )
+    if scaled is not None or sign or percent or not (digits.isdigit() and int(digits) <= LARGEST_SPELLED):
+        value, number = (figure(digits), digits) if scaled is None else (scaled, written(scaled, target))
+        number = sign + number + percent
+        kind: Kind = "year" if re.fullmatch("1[0-9]{3}|20[0-9]{2}", number) else "number"
+        yield Item(
+            kind, start - len(sign), end + len(percent), number, (-value if sign else value) / (100 if percent else 1)
+        )

@@ -47,6 +47,7 @@ def scripted(models):
     ("text", "asked", "answer", "expected"),
     [
         ("他出生于1987年。", "他出生于ⓨ年。", "He was born in ⓨ.", "He was born in 1987."),
+        ("他在2021年3月5日涨了5%。", "他在ⓨ涨了①。", "He rose ①% in ⓨ.", "He rose 5% on March 5, 2021."),
         ("票房达到70亿元。", "票房达到①元。", "It took ① yuan.", "It took 7 billion yuan."),
         ("有三万人和1亿5000万元。", "有①人和②元。", "It has ② yuan, ① men.", "It has 150 million yuan, 30,000 men."),
         ("有3至5万人。", "有①至②人。", "There are ① to ② men.", "There are 30,000 to 50,000 men."),
@@ -71,6 +72,7 @@ def test_chinese_items_go_round_the_model(scripted, text, asked, answer, expecte
     ("text", "asked", "answer", "expected"),
     [
         ("It took 1.5 million or two billion.", "It took ① or ②.", "花了①或②。", "花了150万或20亿。"),
+        ("We sell on 5 May 2021.", "We sell on ⓨ.", "我们在ⓨ年卖。", "我们在2021年5月5日卖。"),
         ("See http://a.b/c now.", "See ⓐ now.", "现在看ⓐ吧。", "现在看 http://a.b/c 吧。"),
         ("Use os.path or --force.", "Use ⓐ or ⓑ.", "用ⓐ或ⓑ。", "用os.path或--force。"),
         ("Buy <b>red books</b> now.", "Buy⟨ red books⟩ now.", "买⟨红书⟩吧。", "买<b>红书</b>吧。"),

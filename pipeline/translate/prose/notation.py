@@ -15,6 +15,7 @@ from hanying.pipeline.translate.prose.decoys import Decoy
 
 SPARE = "\0"  # where the model put something that stands for no item
 CONTROLS = re.compile(f"[\0-\x1f]|{HIDDEN.pattern}")
+A_YEAR = "1990"
 NEVER_PROSE, SYNTAX = "{}<>`", "%*\\[]"
 SUSPECT = re.compile(f"{MARK.pattern}|[{NEVER_PROSE}]")
 
@@ -54,11 +55,13 @@ class Notation:
         return output.translate({ord(mark): None for mark in marks if mark not in self.body})
 
     def _among(self, decoys: Sequence[Decoy]) -> dict[Item, Decoy]:
-        """A number is spelled as itself. Tags and emoji are left out, and placed by rule."""
+        """A number is spelled as itself, and a date as a year. Tags and emoji are left out, and placed by rule."""
         written = self.hidden.as_written(self.body)
         free = cycle([decoy for decoy in decoys if decoy[0] not in written] or decoys)
-        return {
-            item: (item.text, item.text) if item.value is not None and re.fullmatch(FIGURE, item.text) else next(free)
-            for item in self.items
-            if item.kind not in ("opening", "closing", "ornament")
-        }
+
+        def spelled(item: Item) -> Decoy:
+            if item.value is not None and re.fullmatch(FIGURE, item.text):
+                return item.text, item.text
+            return (A_YEAR, A_YEAR) if item.kind == "year" else next(free)
+
+        return {item: spelled(item) for item in self.items if item.kind not in ("opening", "closing", "ornament")}

@@ -10,7 +10,7 @@ from hanying.pipeline.text.languages import HAN, Language
 HAN_CHARACTER, LATIN_WORD = re.compile(f"[{HAN}]"), re.compile("[A-Za-z]+")
 ENGLISH = re.compile(r"[A-Za-z]{2}|\bI\b")
 PROGRAM = re.compile(
-    r"(?:>>>|\$|#include|#define|#!) ?\S|[\w.\[\]]+ ?[-+*/:]?= ?\S+(?: [-+*/%] \S+)*$|[\w.]+\(.*\);?$(?<!\(s\))"
+    r"(?:>>>|\$ |#include|#define|#!) ?\S|[\w.\[\]]+ ?[-+*/:]?= ?\S+(?: [-+*/%] \S+)*$|[\w.]+\(.*\);?$(?<!\(s\))"
     r"|(?:def|class|function) [\w.]+ ?[(:{]|import [a-z_][\w.]*(?: as \w+|(?:, \w+)+)?;?$|from [\w.]+ import \w"
     r"|(?:for|if|elif|while|with) .*[\w)\]][(\[=<>].*[:{]$|(?:var|let|const|int) \w+ =|[\w.\[\]]+ = [\w.]*[(\[{\"']"
     r"|(?:sudo )?(?:git|pip3?|npm|npx|apt|apt-get|docker|conda|cd|ls|mkdir|curl|chmod|make|python3?|rm|cp|mv) "

@@ -17,6 +17,8 @@ ENDS_AN_ADDRESS = re.compile(r"""[ ，。！？；、（）“”「」【】<]|
 JOINS_AN_ADDRESS = frozenset("._%+-~$!:/@\\")
 ORDINAL, ARTICLE = re.compile(r"^(?:st|nd|rd|th)\b"), re.compile(r"\b([Aa])n? $")
 VOWEL_SOUND = re.compile(r"(?i:[aeio](?<!e)|e(?!u)|u(?![nst][aeiou])|hour|hono)")
+DATE_UNITS, IN_OR_ON = re.compile("^ ?[年月日]+"), re.compile(r"\b[IiOo]n $")
+ON, IN = str.maketrans("Ii", "Oo"), str.maketrans("Oo", "Ii")
 SENTENCE_START = re.compile(r"""(?:^|[.!?] )["“]?$""")
 
 
@@ -37,6 +39,10 @@ def revealed(text: str, hidden: Hidden, target: Language) -> str:
     for place, item in items.items():
         if target == "en":
             _inflect(parts, place, item)
+        elif item.kind == "year" and not item.text.isdigit():  # a date has its own units
+            parts[place + 1] = DATE_UNITS.sub("", parts[place + 1])
+        if item.text.endswith("%"):
+            parts[place + 1] = parts[place + 1].removeprefix("%")
         before, after = items.get(place - 2), items.get(place + 2)
         if _needs_space_before(item, _neighbour(parts[place - 1], item, before)[-1:]):
             parts[place - 1] += " "
@@ -78,12 +84,15 @@ def _would_fuse(item: Item, character: str, own: str) -> bool:
         return character.isdigit()  # the model knows 3rd and 5km
     if item.text.startswith("&"):  # an entity stands for a character
         return False
-    return item.kind in ("word", "term", "number") and (character + own).isascii() and character.isalnum()
+    return item.kind in ("word", "term", "number", "year") and (character + own).isascii() and character.isalnum()
 
 
 def _inflect(parts: list[str], place: int, item: Item) -> None:
     if item.value is not None and item.text.isdigit():
         parts[place + 1] = ORDINAL.sub(ordinal_suffix(item.text), parts[place + 1])
+    elif item.kind == "year":
+        has_day = re.search(r" [0-9]{1,2}\b", item.text)
+        parts[place - 1] = IN_OR_ON.sub(lambda word: word[0].translate(ON if has_day else IN), parts[place - 1])
     elif item.kind == "term":
         parts[place - 1] = ARTICLE.sub(r"\1n " if VOWEL_SOUND.match(item.text) else r"\1 ", parts[place - 1])
         starts_sentence = SENTENCE_START.search(parts[place - 1]) and (place == 1 or parts[place - 1].strip())

@@ -127,7 +127,7 @@ def test_two_compiled_ranks_that_are_killed_and_resumed_give_the_plain_curve(toy
     plain = json.loads(finish(start(*run, store=tmp_path / "plain"))[0])["stages"]["train"]
     run += as_flags(["train.processes=2", "train.compile=true"])
     parent = start(*run, store=toy_store.root)
-    wait_for(lambda: newest_step(toy_store), "a checkpoint", seconds=400, pause=0.01)
+    wait_for(lambda: newest_step(toy_store), "a checkpoint", seconds=1200, pause=0.01)  # it builds C++
     kill_family(parent)
     output, errors = finish(start(*run, store=toy_store.root))
     compiled = json.loads(output)["stages"]["train"]
