@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from fastapi import HTTPException
 
-from hanying.pipeline.text.languages import Direction, Language
+from hanying.pipeline.text.languages import Language
 from hanying.pipeline.translate.prose.recognising import HAN_CHARACTER, LATIN_WORD
 from hanying.server.schema import Detection
 
@@ -26,10 +26,6 @@ def language_of(code: str) -> Language:
 
 def is_traditional(code: str) -> bool:
     return bool(re.fullmatch("zt|zh[-_](hant.*|tw|hk|mo)", code, re.IGNORECASE))
-
-
-def direction_into(target: Language) -> Direction:
-    return "zh2en" if target == "en" else "en2zh"
 
 
 def detect(text: str, target: Language | None = None) -> Detection:

@@ -10,7 +10,7 @@ from typing import Any
 from fastapi import HTTPException
 
 from hanying.pipeline.errors import HanyingError
-from hanying.pipeline.text.languages import Language
+from hanying.pipeline.text.languages import Language, direction_into
 from hanying.pipeline.translate.bundle import export_format
 from hanying.pipeline.translate.documents.formats import rewrite
 from hanying.pipeline.translate.documents.html import rewrite_html
@@ -22,7 +22,7 @@ from hanying.pipeline.translate.prose.texts import Translation
 from hanying.pipeline.translate.translator import Translator
 from hanying.server.batching import Batcher, OverloadedError
 from hanying.server.downloads import Downloads
-from hanying.server.languages import detect, direction_into, is_traditional, language_of
+from hanying.server.languages import detect, is_traditional, language_of
 from hanying.server.models import ServedModels
 from hanying.server.schema import MAX_CHARACTERS, AttentionRequest, FileRequest, TranslateRequest
 from hanying.server.workers import Workers

@@ -19,3 +19,7 @@ def source_and_target(direction: Direction) -> tuple[Language, Language]:
 
 def direction_from(source: Language) -> Direction:
     return "zh2en" if source == "zh" else "en2zh"
+
+
+def direction_into(target: Language) -> Direction:
+    return "zh2en" if target == "en" else "en2zh"

@@ -134,23 +134,13 @@ class TextTranslator:
 
     def _translate_messages(self, lines: list[Line], search: Search, terms: Glossary | None) -> dict[int, Attempt]:
         """Translates the branches of ICU messages where they are. Returns the worst attempt in each line."""
-        branches: list[str] = []
-        messages = [
-            (number, item)
-            for number, line in enumerate(lines)
-            for item in (line.pieces[0].hidden.characters if line.pieces else ())
-            if icu.START.match(item.text)
-        ]
-        for _, item in messages:
-            icu.with_branches(item.text, lambda branch: branches.append(branch) or branch)  # type: ignore[func-returns-value]
-        found = dict(zip(branches, self.translate(branches, search, terms) if branches else (), strict=True))
         worst: dict[int, Attempt] = {}
-        for number, item in messages:
-            own = [
-                result.attempts[0] for branch, result in found.items() if branch.replace(icu.COUNT, "#") in item.text
-            ]
-            worst[number] = min(own, key=lambda attempt: (not attempt.flags, attempt.score), default=Attempt(""))
-            item.text = icu.with_branches(item.text, lambda branch: found[branch].attempts[0].text)
+        for number, line in enumerate(lines):
+            for item in line.pieces[0].hidden.characters if line.pieces else ():
+                if icu.START.match(item.text):
+                    found = [result.attempts[0] for result in self.translate(icu.branches_of(item.text), search, terms)]
+                    item.text = icu.with_branches(item.text, (attempt.text for attempt in found))
+                    worst[number] = min(found, key=lambda one: (not one.flags, one.score), default=Attempt(""))
         return worst
 
     def _finished(self, line: Line, parts: list[list[Attempt]], in_message: Attempt | None) -> Result:
