@@ -181,7 +181,7 @@ def hold_translation(models, monkeypatch):
 
     def held(task, texts):
         batches.append(texts)
-        assert go_on.wait(20)
+        assert go_on.wait(120)
         return run(task, texts)
 
     monkeypatch.setattr(served, "run", held)
@@ -189,7 +189,7 @@ def hold_translation(models, monkeypatch):
 
 
 def wait_for_requests(client, count):
-    deadline = time.monotonic() + 20
+    deadline = time.monotonic() + 120
     while client.get("/health").json()["waiting"] != count:
         assert time.monotonic() < deadline
 

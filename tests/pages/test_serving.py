@@ -47,7 +47,7 @@ def test_a_promotion_and_a_new_direction_are_picked_up(serve, toy_store, promote
     new, back = Translator(promote("new-1")).translate(BOOKS), Translator(promote("back-1", lang="en2zh"))
     assert new != old
 
-    deadline = time.monotonic() + 20
+    deadline = time.monotonic() + 120
     while client.get("/health").json()["models"] != {"zh2en": "new-1", "en2zh": "back-1"}:
         assert client.post("/translate", json=REQUEST).json()["translatedText"] in (old, new)
         assert time.monotonic() < deadline

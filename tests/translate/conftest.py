@@ -8,10 +8,11 @@ from support.models import make_bundle, taught
 def models(tmp_path_factory):
     """`models(name, engine)` is a taught model's folder, made on first use."""
     root = tmp_path_factory.mktemp("模型")
+    # Enough steps to get every toy sentence right, however a CPU rounds.
     recipes = {
-        "subwords": {"prepare": taught(steps=250)},
+        "subwords": {"prepare": taught(steps=600)},
         "words": {"prepare": taught(), "kind": "jieba", "norm": "post", "positions": "learned", "decoder_layers": 2},
-        "en2zh": {"prepare": taught("en2zh", steps=250), "lang": "en2zh"},
+        "en2zh": {"prepare": taught("en2zh", steps=600), "lang": "en2zh"},
     }
 
     def folder_of(name="subwords", engine="pytorch"):

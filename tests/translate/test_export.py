@@ -14,6 +14,7 @@ from packaging.requirements import Requirement
 
 from hanying import Translator
 from hanying.commands import export as export_command
+from hanying.model.search import Search
 from hanying.model.shape import EOS, PAD, SOS, Shape
 from hanying.model.tokens import Tokens
 from hanying.model.transformer import Transformer
@@ -38,10 +39,13 @@ ODD = ["你好", "书书书我", "我用 Python 3.11 写程序", "他们今天" 
 @pytest.mark.parametrize("engine", ["onnx", "ctranslate2"])
 @pytest.mark.parametrize("name", ["subwords", "words"])  # pre-norm; post-norm with jieba and learned positions
 def test_float32_exports_give_pytorchs_greedy_output(models, name, engine):
-    texts = ZH + ODD
-    expected = Translator(models(name), beam=1).translate_batch(texts)
+    def written(folder):
+        model = Translator(folder).model
+        return [best.text for (best,) in model.write(model.encode(ZH + ODD), Search())]
+
+    expected = written(models(name))
     assert len(set(expected)) > 100
-    assert Translator(models(name, engine), beam=1).translate_batch(texts) == expected
+    assert written(models(name, engine)) == expected
 
 
 def test_int8_is_smaller_and_still_right(models):

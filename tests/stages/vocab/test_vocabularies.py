@@ -132,7 +132,7 @@ def test_the_stage_stores_the_ids_that_translation_would_give(build, tmp_path, s
 @pytest.mark.parametrize("settings", [(), ("vocab.kind=jieba",)])
 def test_what_both_sides_have_becomes_a_stand_in_in_most_pairs(build, tmp_path, settings):
     pairs = [
-        (f"{zh[:-1]}<b>{n}万</b>和%s。", f"{en[:-1]} %s <b>{n}0000</b>.")
+        (f"{zh[:-1]}<b>共{n}万</b>和%s。", f"{en[:-1]} %s <b>all {n}0000</b>.")
         for n, (zh, en) in enumerate(toy_pairs(300), 1)
     ]
     corpus = write_corpus(tmp_path / "items.tsv", pairs)
