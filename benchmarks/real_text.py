@@ -157,7 +157,7 @@ def speed(translator: Translator, args: argparse.Namespace) -> None:
             systems[name] = Translator(translator.folder, **options)
             print(f"{name}: loaded in {time.perf_counter() - started:.1f} s")
     seconds: dict[str, list[float]] = {name: [] for name in systems}
-    for _ in range(7):
+    for _ in range(15):
         for name, system in systems.items():
             started = time.perf_counter()
             system.translate_batch(sources)
