@@ -57,7 +57,7 @@ CODE = (
     r"%(?:%|(?:\([^()]{1,40}\)|[0-9]\$)?[-+#0-9.*']{0,8}[lhzjt]{0,2}[a-zA-Z](?![a-z]{2})(?<![0-9]%.))"
     r"|&(?:[A-Za-z]{2,30}|#[0-9]{1,7}|#x[0-9A-Fa-f]{1,6});|\\[A-Za-z0-9]{1,30}|\|[a-z][\w-]{0,40}\||\[\d{1,3}\]"
     r"|[\U000f0000-\U0010ffff]+"  # private characters, which hidden items would be mistaken for
-    r"|(?<![A-Za-z0-9_$#@-])(?:"
+    r"|(?<![A-Za-z0-9_$#@-])(?![A-Za-z][a-z]*+[ ,])(?:"  # most words are passed over at once
     r"[$@#][A-Za-z_][A-Za-z0-9_]*+|--?[A-Za-z][A-Za-z0-9_-]{0,60}(?<!-)"
     rf"|[0-9]{{1,4}}(?:[-/.:][0-9]{{1,5}}){{2,6}}|[0-9]{{1,2}}:[0-9]{{2}}|(?<![0-9][,，.·])0[0-9]{{1,30}}(?![.,]?[0-9])"
     r"|[0-9]{3,4}-[0-9]{4,8}(?![0-9 ]*[万亿])|\+[0-9]{1,3}(?:[ -][0-9]{2,8}){2,4}"  # telephones
@@ -80,7 +80,7 @@ _COUNT = rf"(?:{'|'.join(COUNTS)})"
 _SCALE = r"(?:[ -]?(?:hundred|thousand|[mb]illion|trillion|[mb]n)\b)"
 ENGLISH_NUMBER = re.compile(
     rf"(?P<count>{FIGURE})(?P<scale>{_SCALE}*)"
-    rf"|(?<!and )(?<!dred )(?<!ion )\b(?P<words>{_COUNT}(?:-{_COUNT})?)"
+    rf"|\b(?=[a-z-]++ (?:hun|tho|[mb]il|tri))(?<!and )(?<!dred )(?<!ion )(?P<words>{_COUNT}(?:-{_COUNT})?)"
     rf"(?P<large>(?: hundred)?(?: (?:thousand|[mb]illion|trillion))+)\b(?!,? (?:and )?{_COUNT}\b)",
     re.IGNORECASE,
 )
@@ -93,7 +93,7 @@ RANGE_START = re.compile(r" ?(?:[-–—~～至到]|to) ?[$£€¥]?")
 MAY_HAVE_ITEMS = re.compile(
     rf"[0-9*~百千万萬亿億]|{MARK.pattern}|{MAY_HAVE_CODE.pattern}|illion|housand|[〇零一二三四五六七八九]年"
 )
-DIGIT = re.compile("[0-9]")
+DIGIT, MAY_HAVE_AMOUNT = re.compile("[0-9]"), re.compile("[0-9百千万萬亿億年]")
 MINUS = re.compile(r"(?:^|(?<=[ (\[=])|(?<=[^\0-\x7f年月日号万亿]))[-−]$")
 TAKEN = "\0"
 MOST_DIGITS = 24
@@ -105,8 +105,10 @@ def find_items(text: str, language: Language) -> list[Item]:
         return []
     items = _paired(text, list(_spans(text)))
     numbers = _chinese_numbers if language == "zh" else _english_numbers
+    found = items
     for find in (_emphases, partial(_dates, language=language), _codes, numbers):
-        items += find(without(text, items))
+        text = without(text, found)
+        items = items + (found := list(find(text)))
     return sorted(items, key=lambda item: item.start)
 
 
@@ -114,10 +116,11 @@ def without(text: str, items: list[Item]) -> str:
     """A text of the same length, in which nothing more is found where the items are."""
     if not items:
         return text
-    characters = list(text)
-    for item in items:
-        characters[item.start : item.end] = TAKEN * (item.end - item.start)
-    return "".join(characters)
+    parts, position = [], 0
+    for item in sorted(items, key=lambda item: item.start):
+        parts += [text[position : item.start], TAKEN * (item.end - item.start)]
+        position = item.end
+    return "".join(parts) + text[position:]
 
 
 def _spans(text: str, offset: int = 0) -> Iterator[Item]:
@@ -206,7 +209,8 @@ def _dates(text: str, language: Language) -> Iterator[Item]:
 
 
 def _english_numbers(text: str) -> Iterator[Item]:
-    found = list(ENGLISH_NUMBER.finditer(text))
+    has_scale = "illion" in (lower := text.lower()) or "thousand" in lower
+    found = list(ENGLISH_NUMBER.finditer(text)) if has_scale or DIGIT.search(text) else []
     for this, after in zip(found, [*found[1:], None], strict=False):
         count, scale = this["count"] or this["words"], this["scale"] or this["large"] or ""
         if not scale and after and after["scale"] and _is_range(this, after, after["count"]):
@@ -218,7 +222,7 @@ def _english_numbers(text: str) -> Iterator[Item]:
 
 
 def _chinese_numbers(text: str) -> Iterator[Item]:
-    found = list(CHINESE_NUMBER.finditer(text))
+    found = list(CHINESE_NUMBER.finditer(text)) if MAY_HAVE_AMOUNT.search(text) else []
     for this, after in zip(found, [*found[1:], None], strict=False):
         amount = this[0].rstrip("多余零") if not this["year"] else this[0]
         if after and (scaled := re.fullmatch(f"({FIGURE}) ?([十百千]?[万萬亿億]+)", after[0])):
