@@ -72,7 +72,8 @@ def test_n_best_prints_one_json_list_a_line(models, capsys):
     call(translate_command, "--model", models(), "--src", f"{ZH[0]}\n{ZH[1]}", "--n-best", 3)
     lists = [json.loads(line) for line in capsys.readouterr().out.splitlines()]
     assert [best[0]["text"] for best in lists] == EN[:2]
-    assert all(len(best) == 3 and best[0]["score"] > best[2]["score"] for best in lists)
+    # Candidates that differ only by a loop become one.
+    assert all(1 < len(best) <= 3 and best[0]["score"] > best[-1]["score"] for best in lists)
 
 
 def test_the_stage_scores_what_users_get(toy_run):
