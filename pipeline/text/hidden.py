@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from hanying.pipeline.errors import HanyingError
-from hanying.pipeline.text.items import Item
+from hanying.pipeline.text.items import Item, substituted
 
 MOST_ITEMS = 16_000  # of a kind
 FIRSTS = {"opening": 0xF0000, "closing": 0xF4000, "ornament": 0xF8000, "break": 0xFC000, "word": 0x100000}
@@ -23,7 +23,7 @@ class Hidden:
         self._counts = dict.fromkeys(FIRSTS.values(), 0)
 
     def hide(self, text: str, items: Iterable[Item]) -> str:
-        parts, position = [], 0
+        characters = {}
         for item in sorted(items, key=lambda item: item.start):
             first = FIRSTS.get(item.kind, FIRSTS["word"])
             if self._counts[first] == MOST_ITEMS:
@@ -33,9 +33,8 @@ class Hidden:
             self.items[character], self.characters[item] = item, character
             self.originals[character] = text[item.start : item.end]
             self.marks.update(item.text)
-            parts += [text[position : item.start], character]
-            position = item.end
-        return "".join(parts) + text[position:]
+            characters[item] = character
+        return substituted(text, characters)
 
     def within(self, text: str) -> list[Item]:
         return [self.items[character] for character in HIDDEN.findall(text)] if self.items else []

@@ -105,20 +105,20 @@ def find_items(text: str, language: Language) -> list[Item]:
         return []
     items = _paired(text, list(_spans(text)))
     numbers = _chinese_numbers if language == "zh" else _english_numbers
-    found = items
     for find in (_emphases, partial(_dates, language=language), _codes, numbers):
-        text = without(text, found)
-        items = items + (found := list(find(text)))
+        items += find(without(text, items))
     return sorted(items, key=lambda item: item.start)
 
 
 def without(text: str, items: list[Item]) -> str:
     """A text of the same length, in which nothing more is found where the items are."""
-    if not items:
-        return text
+    return substituted(text, {item: TAKEN * (item.end - item.start) for item in items}) if items else text
+
+
+def substituted(text: str, replacements: dict[Item, str]) -> str:
     parts, position = [], 0
-    for item in sorted(items, key=lambda item: item.start):
-        parts += [text[position : item.start], TAKEN * (item.end - item.start)]
+    for item in sorted(replacements, key=lambda item: item.start):
+        parts += [text[position : item.start], replacements[item]]
         position = item.end
     return "".join(parts) + text[position:]
 

@@ -8,7 +8,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
-from hanying.pipeline.text.items import Item, find_items
+from hanying.pipeline.text.items import Item, find_items, substituted
 from hanying.pipeline.text.languages import Language
 
 WORDS, NUMBERS, YEARS = "\x01\x02\x03\x04\x05", "\x0e\x0f\x10\x11", "\x12\x13"
@@ -59,12 +59,8 @@ def _identity(item: Item) -> object:
 def _replaced(text: str, chosen: dict[Item, str], language: Language) -> tuple[str, list[str]]:
     if not chosen:
         return text, []
-    parts, replaced, position = [], [], 0
-    for item in sorted(chosen, key=lambda item: item.start):
-        parts += [text[position : item.start], chosen[item]]
-        replaced.append(chosen[item] + text[item.start : item.end])
-        position = item.end
-    return spaced_for_a_model("".join(parts) + text[position:], language), replaced
+    replaced = [chosen[item] + text[item.start : item.end] for item in sorted(chosen, key=lambda item: item.start)]
+    return spaced_for_a_model(substituted(text, chosen), language), replaced
 
 
 def put_back(text: str, replaced: list[str]) -> str:

@@ -47,9 +47,8 @@ def test_company_changes_nothing(translator, beam):
 def test_n_best_lists_are_distinct_and_ranked(translator):
     best = translator.n_best(ZH[0] + ZH[1], 4)
     assert best[0].text == f"{EN[0]} {EN[1]}"
-    assert 1 < len({candidate.text for candidate in best}) == len(best) <= 4
-    scores = [candidate.score for candidate in best]
-    assert scores == sorted(scores, reverse=True) and 0 > scores[0] > scores[1]
+    assert len({candidate.text for candidate in best}) == 4
+    assert 0 > best[0].score > best[1].score >= best[2].score >= best[3].score
     assert translator.n_best("", 3) == [("", 0)]
 
 
