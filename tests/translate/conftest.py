@@ -8,7 +8,7 @@ from support.models import make_bundle, taught
 def models(tmp_path_factory):
     """`models(name, engine)` is a taught model's folder, made on first use."""
     root = tmp_path_factory.mktemp("模型")
-    # Enough steps to get every toy sentence right, however a CPU rounds.
+    # With fewer steps, how a CPU rounds decides whether some toy sentences come out right.
     recipes = {
         "subwords": {"prepare": taught(steps=600)},
         "words": {"prepare": taught(), "kind": "jieba", "norm": "post", "positions": "learned", "decoder_layers": 2},
