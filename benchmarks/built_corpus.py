@@ -59,7 +59,7 @@ class Timing:
 
 
 def timed(command: list[object], cwd: Path = WORK, env: dict[str, str] | None = None) -> Timing:
-    output, log = WORK / "last-output", WORK / "last-log"
+    output, log = (WORK / f"{name}-{os.getpid()}" for name in ("output", "log"))
     if hasattr(os, "sync"):
         os.sync()  # else this command would wait for the last one's files to reach the disk
     started, before, peak = time.perf_counter(), os.times(), 0
@@ -70,10 +70,13 @@ def timed(command: list[object], cwd: Path = WORK, env: dict[str, str] | None = 
             with suppress(psutil.TimeoutExpired):
                 process.wait(0.25)  # looking more often would take a share of a core
     seconds, after = time.perf_counter() - started, os.times()
+    printed, logged = output.read_bytes(), log.read_bytes()
+    for file in (output, log):
+        file.unlink()
     if process.returncode:
-        sys.exit(log.read_text(encoding="utf-8", errors="replace"))
+        sys.exit(logged.decode(errors="replace"))
     cpu = after.children_user + after.children_system - before.children_user - before.children_system
-    return Timing(seconds, cpu, peak / 1e9, output.read_bytes(), log.read_bytes())
+    return Timing(seconds, cpu, peak / 1e9, printed, logged)
 
 
 def _tree_memory(process: psutil.Process) -> int:

@@ -37,6 +37,7 @@ from hanying.pipeline.stages.train.learner import Learner
 from hanying.pipeline.stages.train.objective import Objective
 from hanying.pipeline.stages.train.ranks import Ranks
 from hanying.pipeline.stages.train.replay import SAMPLES, Plain, Replay, proven_replay
+from hanying.pipeline.stages.train.sampler import Sampler
 from hanying.pipeline.stages.train.updates import updates
 from hanying.pipeline.store.pair_files import split_files
 
@@ -91,7 +92,7 @@ def check_against_cpu(model: Transformer, pairs: Pairs, ranks: Ranks) -> None:
 def time_hanying(way: Plain, pairs: Pairs, tokens: int, repeats: int) -> float:
     """Drawing and packing each update is part of the time."""
     ranks, losses = way.learner.ranks, []
-    stream = map(way.prepared, updates(pairs, tokens * ranks.count, seed=1, seen=0, ranks=ranks))
+    stream = map(way.prepared, updates(Sampler(pairs), tokens * ranks.count, seed=1, seen=0, ranks=ranks))
 
     def update() -> int:
         coming = next(stream)
@@ -121,7 +122,7 @@ def time_training(name: str, config: TrainConfig, ranks: Ranks, repeats: int, fo
     speeds["Hanying, plain"] = time_hanying(Plain(learner), pairs, tokens, repeats)
     if config.compile:
         learner = Learner(model, config, 0.01, 0, ranks)
-        way = proven_replay(learner, list(islice(updates(pairs, tokens * ranks.count, 1, 0, ranks), SAMPLES)))
+        way = proven_replay(learner, list(islice(updates(Sampler(pairs), tokens * ranks.count, 1, 0, ranks), SAMPLES)))
         assert isinstance(way, Replay), "fixed shapes are not in use"
         speeds["Hanying"] = time_hanying(way, pairs, tokens, repeats)
     ours = speeds.get("Hanying", speeds["Hanying, plain"])

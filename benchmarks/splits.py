@@ -18,12 +18,12 @@ FEW_PAIRS = 5000
 
 def add_data_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--data", type=_folder, default="tatoeba", help="tatoeba, few, manual, mixed, or a folder of your own"
+        "--data", type=data_folder, default="tatoeba", help="tatoeba, few, manual, mixed, or a folder of your own"
     )
     parser.add_argument("--lang", choices=DIRECTIONS, default="zh2en")
 
 
-def _folder(name: str) -> Path:
+def data_folder(name: str) -> Path:
     WORK.mkdir(exist_ok=True)
     built = {"few": _first_pairs, "manual": _long_sentences, "mixed": _mixed}
     if name not in built:
@@ -60,10 +60,14 @@ def _write(pairs: pl.DataFrame, folder: Path, split: str) -> None:
 
 
 def run_hanying(store: str, data: Path, *arguments: object, checkout: Path | None = None) -> tuple[Timing, dict]:
-    """With `checkout`, that version of the code runs."""
     roles = {"--corpus": "train", "--valid": "valid", "--test": "test"}
     sources = [word for flag, split in roles.items() for word in (flag, data / f"{split}.zh")]
-    command = [sys.executable, "-m", "hanying", "run", *arguments, *sources, "--no-prefect", "--json"]
+    return run_with(store, *arguments, *sources, checkout=checkout)
+
+
+def run_with(store: str, *arguments: object, checkout: Path | None = None) -> tuple[Timing, dict]:
+    """With `checkout`, that version of the code runs."""
+    command = [sys.executable, "-m", "hanying", "run", *arguments, "--no-prefect", "--json"]
     timing = timed(
         command, env=os.environ | {"HANYING_ARTIFACTS": store} | ({"PYTHONPATH": str(checkout)} if checkout else {})
     )

@@ -13,6 +13,7 @@ from hanying.model.embedding import sinusoids
 from hanying.model.shape import EOS, PAD, SOS, Shape
 from hanying.pipeline.stages.train.batches import Pairs
 from hanying.pipeline.stages.train.ranks import Ranks
+from hanying.pipeline.stages.train.sampler import Sampler
 
 
 class Baseline(nn.Module):
@@ -60,7 +61,7 @@ def baseline_updates(shape: Shape, pairs: Pairs, ranks: Ranks, tokens: int, coun
     if compiled:
         baseline.compile_parts()
     optimizer = torch.optim.Adam(baseline.parameters(), 3e-4, (0.9, 0.98), 1e-9, fused=True)
-    everything = np.concatenate(list(islice(pairs.draws(tokens, 1, 0), count)))
+    everything = np.concatenate(list(islice(Sampler(pairs).draws(tokens, 1, 0), count)))
     by_length = everything[np.argsort(pairs.lengths().max(axis=0)[everything], kind="stable")]
     totals = pairs.target.lengths(by_length).cumsum()
     batches = []

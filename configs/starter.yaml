@@ -2,7 +2,8 @@
 # The 4,354 sentences are by the hsk-sentences-audio contributors (CC BY-SA 4.0).
 data:
   train:
-    - package://hsk-sentences-audio/hsk_sentences_audio/data/sentences.json
+    - path: package://hsk-sentences-audio/hsk_sentences_audio/data/sentences.json
+      licence: CC BY-SA 4.0; the hsk-sentences-audio contributors
 model:
   encoder_layers: 6
   decoder_layers: 6

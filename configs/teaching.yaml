@@ -4,6 +4,7 @@ data:
   train:
     - path: https://www.manythings.org/anki/cmn-eng.zip
       limit: 5000
+      licence: CC BY 2.0 FR; tatoeba.org contributors and manythings.org
 vocab:
   kind: jieba
   size: 2000

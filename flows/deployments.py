@@ -1,6 +1,7 @@
-"""A config's deployments: one for the pipeline, with its schedule, and one for each stage."""
+"""A config's deployments: one for the pipeline, with its schedule, one for each stage, and one that rolls back."""
 
 from datetime import timedelta
+from itertools import product
 
 from prefect import Flow, get_client
 from prefect.client.orchestration import SyncPrefectClient
@@ -19,18 +20,21 @@ from hanying.flows.environment import WORKER_ENVIRONMENT
 from hanying.flows.pausing import LEFT
 from hanying.flows.pipeline import pipeline
 from hanying.flows.reporting import TAG
+from hanying.flows.rollback import rollback
 from hanying.flows.setup import Setup
 from hanying.flows.stages import CACHED, STAGE_FLOWS
 from hanying.pipeline.config import Config
 from hanying.pipeline.graph.declaration import STAGES
+from hanying.pipeline.text.languages import DIRECTIONS, Direction
 
 DEAD_RUNS_AUTOMATION = "Hanying: crash runs whose worker died"
 SILENCE_OF_THE_DEAD = timedelta(minutes=5)
 
 
-def deployment_name(config: Config) -> str:
+def deployment_names(config: Config) -> dict[Direction, str]:
     """A name's two directions are deployed side by side."""
-    return config.name if config.lang == "zh2en" else f"{config.name}.{config.lang}"
+    directions = DIRECTIONS if config.both_directions else (config.lang,)
+    return {lang: config.name if lang == "zh2en" else f"{config.name}.{lang}" for lang in directions}
 
 
 def pools(config: Config) -> list[str]:
@@ -46,14 +50,14 @@ def register_deployments(config: Config, setup: Setup) -> None:
         else:
             client.create_automation(_crash_dead_runs())
     cron = config.schedule.cron
-    for flow, pool in _placements(config):
+    for (lang, name), (flow, pool) in product(deployment_names(config).items(), _placements(config)):
         # No concurrency limit: a server restart loses its lease, which kills the run. The name's lock does that job.
         RunnerDeployment.from_flow(
             flow,
-            name=deployment_name(config),
+            name=name,
             entrypoint_type=EntrypointType.MODULE_PATH,
             work_pool_name=pool,
-            parameters={"setup": setup.model_dump()},
+            parameters={"setup": setup.model_dump() | {"direction": lang if config.both_directions else ""}},
             schedules=[Cron(cron, timezone=_timezone(config), slug="config")] if cron and flow is pipeline else [],
             job_variables={"env": WORKER_ENVIRONMENT},
             tags=[TAG],
@@ -61,19 +65,24 @@ def register_deployments(config: Config, setup: Setup) -> None:
 
 
 def describe_deployments(config: Config) -> str:
-    lines = [f"{flow.name}/{deployment_name(config)} in work pool {pool}" for flow, pool in _placements(config)]
+    lines = [line for name in deployment_names(config).values() for line in _described(config, name)]
+    return "\n  ".join(["Deployments", *lines])
+
+
+def _described(config: Config, name: str) -> list[str]:
+    lines = [f"{flow.name}/{name} in work pool {pool}" for flow, pool in _placements(config)]
     cron = config.schedule.cron
     lines[0] += f', at "{cron}" {_timezone(config)}' if cron else ", with no schedule (set schedule.cron for one)"
     with get_client(sync_client=True) as client:
-        stored = client.read_deployment_by_name(f"{pipeline.name}/{deployment_name(config)}")
+        stored = client.read_deployment_by_name(f"{pipeline.name}/{name}")
     if cron and (stored.paused or not any(schedule.active for schedule in stored.schedules)):
         lines[0] += ", but PAUSED: nothing will start until you switch its schedule on in the UI"
-    return "\n  ".join(["Deployments", *lines])
+    return lines
 
 
 def _placements(config: Config) -> list[tuple[Flow, str]]:
     stages = [(flow, getattr(config.schedule, STAGES[name].pool)) for name, flow in STAGE_FLOWS.items()]
-    return [(pipeline, config.schedule.data_pool), *stages]
+    return [(pipeline, config.schedule.data_pool), *stages, (rollback, config.schedule.data_pool)]
 
 
 def _timezone(config: Config) -> str:

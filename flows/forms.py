@@ -31,7 +31,8 @@ def settings_form(stage: Stage) -> type[Form]:
     fields: dict[str, Any] = {}
     for name, setting in all_settings():
         in_a_list = name.startswith("data.")
-        if name.partition(".")[0] in stage.sections and not in_a_list and not isinstance(setting.default, Section):
+        is_given = name in stage.sections or name.partition(".")[0] in stage.sections
+        if is_given and not in_a_list and not isinstance(setting.default, Section):
             kind: Any = _as_input(setting.annotation)
             fields[name] = (
                 Annotated[kind, *setting.metadata] if setting.metadata else kind,
@@ -44,7 +45,7 @@ def settings_form(stage: Stage) -> type[Form]:
 def inputs_form(stage: Stage) -> type[Form]:
     fields: dict[str, Any] = {
         slot: (str, Field("", title=slot, description=f"The id of a {kind} version, as `hanying list` shows it."))
-        for slot, kind in stage.needs.items()
+        for slot, kind in stage.reads.items()
     }
     return create_model(f"{stage.name.title()}Inputs", __base__=Form, **fields)
 

@@ -64,7 +64,7 @@ def _run(setup: Setup, until: str | None, rerun: str | None, promote: bool) -> S
             result = run_pipeline(config, store, until, rerun, run_job, promote=promote)
     except NameBusyError as error:
         return Completed(name="Skipped", message=str(error))
-    show_run(config, result, list(result.stages))
+    show_run(config, store, result, list(result.stages))
     if deployed and config.schedule.keep and until is None:
         _delete_old_versions(store, config.name, config.schedule.keep, result)
     return Completed(message=result.describe(), data=result)

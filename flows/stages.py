@@ -18,8 +18,8 @@ from hanying.flows.setup import Setup
 from hanying.pipeline.config.export import ExportConfig
 from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.graph.declaration import STAGES, Stage
-from hanying.pipeline.graph.fine_tuning import referenced_models
 from hanying.pipeline.graph.job import Job, Outcome
+from hanying.pipeline.graph.other_models import referenced_models
 from hanying.pipeline.graph.run import RunResult, run_here, run_pipeline
 from hanying.pipeline.store.claims import claim_name
 
@@ -38,7 +38,7 @@ def run_as_flow(setup: Setup, job: Job, force: bool) -> Outcome:
     So a run never waits for a slot in its own pool, and nothing in the training pool waits for the data pool.
     """
     stage_flow = STAGE_FLOWS[job.stage.name]
-    inputs = {slot: job.inputs[slot].id for slot in job.stage.needs}
+    inputs = {slot: job.inputs[slot].id for slot in job.stage.reads if slot in job.inputs}
     parameters = {"setup": setup.frozen_as(job.config).model_dump(), "inputs": inputs, "force": force}
     deployment = f"{stage_flow.name}/{this_deployment.name}"
     if job.stage.pool == "data_pool" or not _in_another_pool(deployment) or (job.current() and not force):
@@ -69,7 +69,7 @@ def _in_another_pool(deployment: str) -> bool:
 
 def _run_for_parent(stage: Stage, setup: Setup, inputs: Mapping[str, str], force: bool) -> Outcome:
     config, store = setup.load()
-    given = {slot: store.find(f"{kind}/{inputs[slot]}") for slot, kind in stage.needs.items()}
+    given = {slot: store.find(f"{stage.reads[slot]}/{version}") for slot, version in inputs.items()}
     job = Job(stage, config, store, given | stage.fill(referenced_models(config, store)))
     with claim_name(store, config.name, config.lang) as claim:
         claim.use(*job.inputs.values())
@@ -85,14 +85,17 @@ def _run_from_form(stage: Stage, setup: Setup, inputs: Form, force: bool, go_on:
         config = config.model_copy(update={"export": ExportConfig(formats=("onnx",))})
 
     def run_job(job: Job, forced: bool) -> Outcome:
-        if job.stage is stage or not job.stage.needs or job.current():  # a subflow would fetch the sources again
+        if job.stage is stage or not job.stage.reads or job.current():  # a subflow would fetch the sources again
             return run_here(job, forced)
         return run_as_flow(setup, job, forced)
 
     until, rerun = None if go_on else stage.name, stage.name if force else None
-    result = run_pipeline(config, store, until, rerun, run_job, chosen_inputs(store, stage.needs, inputs), promote)
+    result = run_pipeline(config, store, until, rerun, run_job, chosen_inputs(store, stage.reads, inputs), promote)
     show_run(
-        config, result, [name for name, outcome in result.stages.items() if name == stage.name or not outcome.cached]
+        config,
+        store,
+        result,
+        [name for name, outcome in result.stages.items() if name == stage.name or not outcome.cached],
     )
     return result
 
@@ -125,7 +128,7 @@ def _stage_flow(stage: Stage) -> Flow:
 
         def work() -> State:
             changed = setup.overridden([*as_overrides(settings), *overrides])
-            if changed.snapshot and not go_on and len(inputs.filled_in()) == len(stage.needs):
+            if changed.snapshot and not go_on and stage.needs(changed.load()[0]).keys() <= inputs.filled_in().keys():
                 outcome = _run_for_parent(stage, changed, inputs.filled_in(), force)
                 message, cached = str(outcome), outcome.cached
             else:

@@ -19,6 +19,7 @@ COMMANDS = {
     "serve": "serve a translation page and an HTTP API",
     "list": "list the models and the artifacts in the store",
     "show": "show one artifact's settings, inputs and figures",
+    "history": "show every model of a name, with its score and why it was or was not promoted",
     "diff": "compare the settings, data and scores of two versions",
     "verify": "check every stored file against its manifest",
     "gc": "remove old versions from the store",

@@ -10,11 +10,13 @@ import psutil
 from hanying.commands.console import ConsoleHandler, run_command
 from hanying.commands.options import add_config_options, config_from
 from hanying.pipeline.config import Config
+from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.graph.declaration import STAGES
-from hanying.pipeline.graph.fine_tuning import inherit_from_parent, referenced_models
+from hanying.pipeline.graph.directions import with_back_translator
 from hanying.pipeline.graph.job import Job
 from hanying.pipeline.graph.launching.handover import PUBLISHED, Handover, RecordSender
-from hanying.pipeline.graph.plan import Step, plan_run
+from hanying.pipeline.graph.other_models import pinned, referenced_models
+from hanying.pipeline.graph.plan import Step, plan_run, trained_before
 from hanying.pipeline.graph.promotion import promote_if_first
 from hanying.pipeline.graph.run import run_pipeline
 from hanying.pipeline.stages.train.stopping import exit_when_orphaned
@@ -50,10 +52,16 @@ def _train_by_hand() -> None:
     parser = argparse.ArgumentParser(prog="accelerate launch [its flags] -m hanying.train", description=__doc__)
     add_config_options(parser)
     store = Store.default()
-    config = inherit_from_parent(config_from(parser.parse_args()), store)
+    config = config_from(parser.parse_args())
+    if config.both_directions:
+        raise HanyingError("A launch trains one direction. Launch once with --lang zh2en, and once with --lang en2zh.")
+    config = pinned(config, store)
     launched = "RANK" in os.environ or "ACCELERATE_MIXED_PRECISION" in os.environ
     if launched:
         exit_when_orphaned(os.getppid())
+    if config.data.monolingual:
+        clean = run_pipeline(config, store, until="clean").stages["clean"].artifact
+        config = with_back_translator(config, store, clean, lambda reverse: _back_translator(reverse, store, clean))
     with ThreadPoolExecutor(1) as thread:  # a large corpus is hashed while torch loads
         steps = thread.submit(plan_run, config, store, until="encode")
         from hanying.pipeline.graph.launching.rank import run_rank
@@ -68,6 +76,15 @@ def _train_by_hand() -> None:
         set_default_name(store, config.name, config.lang)
         log.info("train: %s, %s, in %s", model.id, "built" if published else "cached", model.path)
         log.info("To score it, and promote it if it is better, give `hanying run` the same arguments.")
+
+
+def _back_translator(reverse: Config, store: Store, clean: Artifact) -> Artifact:
+    if not (model := trained_before(reverse, store, clean)):
+        raise HanyingError(
+            f"Back-translation needs a model for {reverse.lang}, and a launch trains only one model. "
+            "First give `hanying run` the same arguments and `--until encode`, or set train.back_translator."
+        )
+    return model
 
 
 def _encoded_data(config: Config, store: Store, steps: list[Step]) -> dict[str, Artifact]:

@@ -47,9 +47,9 @@ class SelfAttention(nn.Module):
     def __init__(self, shape: Shape) -> None:
         super().__init__()
         self.heads = shape.heads
-        self.query_key_value = Linear(shape.width, 3 * shape.width)
+        self.query_key_value = Linear(shape.width, 3 * shape.width, shape.biases)
         self.attend = ScaledDotProduct()
-        self.output = Linear(shape.width, shape.width)
+        self.output = Linear(shape.width, shape.width, shape.biases)
 
     def forward(self, x: Tensor, tokens: Tokens, mask: Tensor | None, cache: KeyValueCache | None = None) -> Tensor:
         query, key, value = split_heads(tokens.to_grid(self.query_key_value(x)), 3, self.heads)
@@ -71,10 +71,10 @@ class CrossAttention(nn.Module):
     def __init__(self, shape: Shape) -> None:
         super().__init__()
         self.heads = shape.heads
-        self.query = Linear(shape.width, shape.width)
-        self.key_value = Linear(shape.width, 2 * shape.width)
+        self.query = Linear(shape.width, shape.width, shape.biases)
+        self.key_value = Linear(shape.width, 2 * shape.width, shape.biases)
         self.attend = ScaledDotProduct()
-        self.output = Linear(shape.width, shape.width)
+        self.output = Linear(shape.width, shape.width, shape.biases)
 
     def remember(self, encoded: Tensor, source: Tokens) -> Memory:
         return Memory(*split_heads(source.to_grid(self.key_value(encoded)), 2, self.heads))

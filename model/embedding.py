@@ -43,7 +43,7 @@ class Embedding(nn.Module):
 class Generator(nn.Module):
     def __init__(self, shape: Shape) -> None:
         super().__init__()
-        self.linear = Linear(shape.width, shape.target_vocab)
+        self.linear = Linear(shape.width, shape.target_vocab, shape.biases)
 
     def forward(self, x: Tensor) -> Tensor:
         """[T, D] -> [T, V], the log-probability of each next token"""

@@ -13,11 +13,12 @@ from hanying.model.tokens import Tokens
 class FeedForward(nn.Module):
     def __init__(self, shape: Shape) -> None:
         super().__init__()
-        self.expand = Linear(shape.width, shape.feed_forward)
-        self.output = Linear(shape.feed_forward, shape.width)
+        self.expand = Linear(shape.width, shape.feed_forward, shape.biases)
+        self.activation = nn.SiLU() if shape.activation == "swish" else nn.ReLU(inplace=True)
+        self.output = Linear(shape.feed_forward, shape.width, shape.biases)
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.output(self.expand(x).relu_())
+        return self.output(self.activation(self.expand(x)))
 
 
 class Residual(nn.Module):

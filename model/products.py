@@ -18,13 +18,13 @@ def product(a: Tensor, b: Tensor, transposed: bool = False) -> Tensor:
 
 
 class Linear(nn.Linear):
-    """x Wᵀ, with no bias."""
-
-    def __init__(self, inputs: int, outputs: int) -> None:
-        super().__init__(inputs, outputs, bias=False)
+    """x Wᵀ + b"""
 
     def forward(self, x: Tensor) -> Tensor:
-        return product(x, self.weight, transposed=True) if _suits_numpy(x) else super().forward(x)
+        if not _suits_numpy(x):
+            return super().forward(x)
+        x = product(x, self.weight, transposed=True)
+        return x if self.bias is None else x + self.bias
 
 
 def _suits_numpy(a: Tensor) -> bool:

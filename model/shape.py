@@ -1,6 +1,6 @@
 """The sizes and options of a Transformer, and the special token ids. Importing this loads no torch."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 PAD, SOS, EOS, UNK = 0, 1, 2, 3
@@ -23,3 +23,12 @@ class Shape:
     max_length: int = 256  # tokens in a sentence, EOS included
     share_embeddings: bool = False  # one table for source and target
     tie_output: bool = True  # the generator uses the target table
+    # OPUS-MT's models need these two.
+    activation: Literal["relu", "swish"] = "relu"
+    biases: bool = False  # in every linear layer
+
+    def has_layers_of(self, other: Shape) -> bool:
+        """Whether the two differ at most in their vocabularies and their dropout."""
+        return (
+            replace(other, source_vocab=self.source_vocab, target_vocab=self.target_vocab, dropout=self.dropout) == self
+        )

@@ -5,6 +5,7 @@ import json
 from dataclasses import asdict
 from typing import Any
 
+from hanying.commands.options import page_path
 from hanying.commands.tables import print_table
 from hanying.pipeline.graph.diff import diff_versions
 from hanying.pipeline.store import Store
@@ -15,11 +16,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("first", metavar="ID", help="the baseline: an id or its start, or a name")
     parser.add_argument("second", metavar="ID", help="the version to compare with it")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
+    parser.add_argument("--out", metavar="PAGE.html", help="write a page that compares two models in detail")
 
 
 def run(args: argparse.Namespace) -> None:
-    store = Store.default()
-    difference = diff_versions(store, find_version(store, args.first), find_version(store, args.second))
+    store, out = Store.default(), args.out and page_path(args.out)
+    first, second = find_version(store, args.first), find_version(store, args.second)
+    if out:
+        from hanying.pipeline.graph.comparison import compare_models
+        from hanying.pipeline.pages.render import write_page
+
+        write_page(out, compare_models(store, first, second))
+        if not args.json:
+            print(out)
+            return
+    difference = diff_versions(store, first, second)
     if args.json:
         print(json.dumps(asdict(difference), ensure_ascii=False))
         return

@@ -4,8 +4,9 @@ import argparse
 import logging
 from pathlib import Path
 
-from hanying.commands.options import add_beam_option, add_model_options, typed_text
+from hanying.commands.options import add_beam_option, add_model_options, page_path, typed_text
 from hanying.pipeline.errors import HanyingError
+from hanying.pipeline.pages.render import write_page
 from hanying.pipeline.translate.bundle import export_format
 from hanying.pipeline.translate.translator import Translator, find_model
 
@@ -22,9 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    out = args.out.expanduser()
-    if out.suffix.lower() not in (".html", ".htm"):
-        raise HanyingError(f"--out must end in .html for a browser to open it, and {out} does not.")
+    out = page_path(args.out)
     folder = find_model(args.model, args.lang)
     if export_format(folder):
         raise HanyingError(f"{folder} is an export, whose layers are hidden. Inspect the model that it came from.")
@@ -39,6 +38,5 @@ def run(args: argparse.Namespace) -> None:
     if len(sentences) > 1:
         log.warning("The model translates this text in %d parts. The page shows the first.", len(sentences))
     page = inspect_page(translator, inspect_sentence(translator, sentences[0]), len(sentences))
-    out.parent.mkdir(parents=True, exist_ok=True)
-    out.write_text(page, encoding="utf-8")
+    write_page(out, page)
     print(out)

@@ -61,6 +61,8 @@ def _headline(version: Artifact) -> str:
             return f"{sum(source['pairs'] for source in figures['sources']):,} pairs"
         case "clean":
             return f"{figures['train']:,} training pairs, {figures['rejected']:,} rejected"
+        case "synthesise":
+            return f"{figures['pairs']:,} pairs: {', '.join(dict.fromkeys(one['kind'] for one in figures['sources']))}"
         case "train":
             return f"{figures['steps']:,} steps, validation BLEU {figures['valid_bleu']:.1f}"
         case "evaluate":

@@ -1,8 +1,10 @@
 """Command-line options that several commands share."""
 
 import argparse
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.store import Store
 from hanying.pipeline.text.languages import DIRECTIONS
 
@@ -12,11 +14,19 @@ if TYPE_CHECKING:
 
 def add_config_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("config", nargs="?", metavar="CONFIG", help="a YAML file or a shipped recipe's name")
-    for flag, purpose in [("--corpus", "to train on"), ("--valid", "to validate on"), ("--test", "to score on")]:
+    purposes = {
+        "--corpus": "to train on",
+        "--valid": "to validate on",
+        "--test": "to score on",
+        "--monolingual": "of text in the target language, to back-translate",
+    }
+    for flag, purpose in purposes.items():
         parser.add_argument(
             flag, action="extend", nargs="+", default=[], metavar="PATH", help=f"a file, folder, glob or URL {purpose}"
         )
-    parser.add_argument("--lang", choices=DIRECTIONS, help="the direction to train (default: the config's, or zh2en)")
+    parser.add_argument(
+        "--lang", choices=[*DIRECTIONS, "both"], help="the direction to train (default: the config's, or zh2en)"
+    )
     parser.add_argument(
         "--set", action="append", default=[], metavar="KEY=VALUE", help="override a setting, as in train.max_minutes=10"
     )
@@ -27,7 +37,7 @@ def config_from(args: argparse.Namespace) -> Config:
     from hanying.pipeline.config.load import load_config
     from hanying.pipeline.graph.naming import settle_name
 
-    config = load_config(args.config, args.corpus, args.valid, args.test, args.lang, args.set)
+    config = load_config(args.config, args.corpus, args.valid, args.test, args.lang, args.set, args.monolingual)
     return settle_name(config, Store.default(), getattr(args, "dry_run", False))
 
 
@@ -44,6 +54,12 @@ def add_reference_options(parser: argparse.ArgumentParser) -> None:
 
 def add_beam_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--beam", type=int, default=5, metavar="N", help="the beam size; 1 is greedy (default: 5)")
+
+
+def page_path(out: str | Path) -> Path:
+    if (path := Path(out).expanduser()).suffix.lower() not in (".html", ".htm"):
+        raise HanyingError(f"--out must end in .html for a browser to open it, and {path} does not.")
+    return path
 
 
 def typed_text(argument: str) -> str:

@@ -38,8 +38,11 @@ def print_summary(config: Config, result: RunResult) -> None:
     if evaluation := result.stages.get("evaluate"):
         figures = evaluation.artifact.manifest.figures
         print(f"\nScores of {config.name} ({config.lang}, beam {config.evaluate.beam})")
+        width = max(6, *map(len, figures["scores"]))
         for split, score in figures["scores"].items():
-            print(f"  {split:<6} BLEU {score['bleu']:.1f} ± {score['bleu_interval']:.1f}   chrF {score['chrf']:.1f}")
+            before = f"   (BLEU {score['before']['bleu']:.1f} before fine-tuning)" if "before" in score else ""
+            bleu = f"BLEU {score['bleu']:.1f} ± {score['bleu_interval']:.1f}"
+            print(f"  {split:<{width}} {bleu}   chrF {score['chrf']:.1f}{before}")
             if note := overlap_note(score):
                 print(f"         {note}")
         print(f"  {score['signature']}\n\nTranslations")
@@ -49,9 +52,9 @@ def print_summary(config: Config, result: RunResult) -> None:
         print(f"\nPromotion\n  {result.promotion.describe()}")
     print("\nWhere things are")
     for name, outcome in result.stages.items():
-        print(f"  {name:<9} {outcome.artifact.path}")
+        print(f"  {name:<10} {outcome.artifact.path}")
     if evaluation:
-        print(f"  report    {evaluation.artifact.path / 'report.html'}")
+        print(f"  report     {evaluation.artifact.path / 'report.html'}")
     print("\nWhat to try next")
     if result.promotion is None:
         print("  the same command without --until")
@@ -62,7 +65,7 @@ def print_summary(config: Config, result: RunResult) -> None:
     print(f"  hanying translate{choice} --src {example}")
     print(f"  hanying inspect{choice} --src {example} --out inside.html")
     if not result.promotion.holds:
-        print(f"  hanying diff {current} {model}")
+        print(f"  hanying diff {current} {model} --out diff.html")
     if config.name == "starter":
         print("  hanying run tatoeba    # the starter corpus is so small that it only proves the set-up")
     print("  hanying run --corpus YOUR_FILE --set train.max_minutes=30")

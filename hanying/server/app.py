@@ -13,7 +13,7 @@ from fastapi.routing import APIRoute
 from pydantic_core import to_json
 
 from hanying import __version__
-from hanying.pipeline.pages.render import render_page
+from hanying.pipeline.pages.render import ATTENTION, render_page
 from hanying.pipeline.text.languages import direction_from, source_and_target
 from hanying.pipeline.translate.documents.formats import SUFFIXES
 from hanying.server import schema
@@ -25,6 +25,11 @@ from hanying.server.refusals import REFUSALS, answer_errors_as_json
 from hanying.server.service import Service
 
 SECONDS_BETWEEN_LOOKS = 1.0  # for a newly promoted model
+PAGE_FILES = [
+    *ATTENTION,
+    "translate.css",
+    *(f"{name}.js" for name in ("requests", "draft", "glossary", "sentences", "files", "translate")),
+]
 
 
 class DirectRoute(APIRoute):
@@ -83,7 +88,7 @@ async def translate(request: Request) -> dict[str, Any]:
 async def translate_file(request: Request) -> schema.TranslatedFile:
     """Translate a file into one of the same format, which can be downloaded for half an hour."""
     fields = await read_fields(request, schema.FileRequest)
-    key, review = await _while_connected(request, _service(request).translate_file(fields))
+    key, _, review = await _while_connected(request, _service(request).translate_file(fields))
     return schema.TranslatedFile(translatedFileUrl=f"{request.base_url}download_file/{quote(key, '')}", review=review)
 
 
@@ -160,7 +165,21 @@ async def page(request: Request) -> HTMLResponse:
     served = service.models.by_direction
     name = service.models.name or model_id(next(iter(served.values())))
     data = {"directions": list(served), "attention": service.has_attention}
-    return HTMLResponse(render_page("translate.html", ["attention.js", "translate.js"], name=name, data=data))
+    return HTMLResponse(render_page("translate.html", PAGE_FILES, data, name=name, suffixes=sorted(SUFFIXES)))
+
+
+@routes.post("/page/sentences", include_in_schema=False)
+async def page_sentences(request: Request) -> list[dict[str, Any]]:
+    fields = await read_fields(request, schema.AttentionRequest)
+    return await _while_connected(request, _service(request).sentences(fields))
+
+
+@routes.post("/page/file", include_in_schema=False)
+async def page_file(request: Request) -> dict[str, Any]:
+    """The page cannot tell which language a file is in, nor, behind a proxy, use the server's own address."""
+    fields = await read_fields(request, schema.FileRequest)
+    key, target, review = await _while_connected(request, _service(request).translate_file(fields, either_way=True))
+    return {"path": f"download_file/{quote(key, '')}", "target": target, "review": review}
 
 
 def _service(request: Request) -> Service:

@@ -8,8 +8,9 @@ from typing import Any
 
 from hanying.pipeline.store import Artifact, Store
 from hanying.pipeline.store.claims import claim_name
-from hanying.pipeline.store.names import all_promoted, default_name, locate_model, promoted
+from hanying.pipeline.store.names import all_promoted, default_name, promoted
 from hanying.pipeline.text.languages import DIRECTIONS, Direction
+from hanying.pipeline.translate.locating import model_folder
 from hanying.pipeline.translate.translator import find_model
 from hanying.server.workers import Workers
 
@@ -28,7 +29,7 @@ class ServedModels:
         self.directions = (lang,) if lang else DIRECTIONS
         default = default_name(store)
         model = model or (default[0] if default else None)
-        folder = locate_model(store, model, lang)
+        folder = model_folder(store, model, lang)
         is_name = any(name == model and a.path == folder.parent for (name, _), a in all_promoted(store).items())
         self.name = model if is_name else None
         first = self._load(folder, lang)

@@ -86,6 +86,7 @@ class LanguageEntry(BaseModel):
 class AttentionMap(BaseModel):
     queries: list[str] = Field(description="The translation's tokens")
     keys: list[str] = Field(description="The source's tokens")
+    continuing: dict[str, list[int]] = Field(description="The places of the queries and keys that go on with a word")
     weights: list[list[list[list[float]]]] = Field(description="By layer, head, query and key")
 
 

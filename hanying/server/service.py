@@ -25,6 +25,7 @@ from hanying.server.downloads import Downloads
 from hanying.server.languages import detect, is_traditional, language_of
 from hanying.server.models import ServedModels
 from hanying.server.schema import MAX_CHARACTERS, AttentionRequest, FileRequest, TranslateRequest
+from hanying.server.sentences import by_sentence
 from hanying.server.workers import Workers
 
 MAX_FILE_CHARACTERS, MAX_FILES_AT_ONCE = 2_000_000, 4
@@ -83,8 +84,10 @@ class Service:
         is_list = isinstance(request.q, list)
         return {name: each if is_list else each[0] for name, each in fields.items()}
 
-    async def translate_file(self, request: FileRequest) -> tuple[str, list[dict[str, Any]]]:
-        """The key of the download, and the passages to check first."""
+    async def translate_file(
+        self, request: FileRequest, either_way: bool = False
+    ) -> tuple[str, Language, list[dict[str, Any]]]:
+        """The key of the download, its language, and the passages to check first."""
         if self.files.locked():
             raise OverloadedError
         async with self.files:
@@ -92,10 +95,13 @@ class Service:
             await request.file.close()
             passages = await asyncio.to_thread(_file_passages, name, data)
             texts, target = list(dict.fromkeys(one.text for one in passages)), language_of(request.target)
-            source = language_of_most(texts) if request.source.lower() == "auto" else language_of(request.source)
+            is_open = either_way or request.source.lower() == "auto"
+            source, terms = language_of_most(texts) if is_open else language_of(request.source), request.glossary
+            if source == target and either_way:
+                target, terms = language_of(request.source), {text: term for term, text in terms.items()}
             if source == target:
                 raise HTTPException(400, "Invalid request: the file is in the target language already")
-            model, task = self._model(target), Translating(1, True, tuple(request.glossary.items()))
+            model, task = self._model(target), Translating(1, True, tuple(terms.items()))
             known: dict[str, Translation] = {}
             for share in _shares(texts):
                 known.update(
@@ -106,7 +112,7 @@ class Service:
             )
         modelled = (one for one in passages if known[one.text].origin == "model")
         doubtful = sorted(modelled, key=lambda one: trust(known[one.text]))[:MOST_TO_REVIEW]
-        return self.downloads.add(name, content), [_described(one, known[one.text]) for one in doubtful]
+        return self.downloads.add(name, content), target, [_described(one, known[one.text]) for one in doubtful]
 
     async def _when_there_is_room(self, model: Workers, task: Translating, texts: list[str]) -> list[list[Translation]]:
         """A file that was accepted is not given up halfway."""
@@ -115,6 +121,10 @@ class Service:
                 return await self.batcher.submit(model, task, texts)
             except OverloadedError:
                 await asyncio.sleep(1)
+
+    async def sentences(self, request: AttentionRequest) -> list[dict[str, Any]]:
+        task = partial(by_sentence, terms=tuple(request.glossary.items()))
+        return (await self.batcher.submit(self._model(language_of(request.target)), task, [request.q]))[0]
 
     async def attention(self, request: AttentionRequest) -> dict[str, Any]:
         if not self.has_attention:

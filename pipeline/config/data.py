@@ -6,8 +6,9 @@ from typing import Any, Literal
 
 from pydantic import Field, PositiveInt, ValidationInfo, field_validator, model_validator
 
-from hanying.pipeline.config.credentials import withhold_credentials
+from hanying.pipeline.config.credentials import public_address, withhold_credentials
 from hanying.pipeline.config.section import Section, base_folder
+from hanying.pipeline.system.files import digest_value
 
 Role = Literal["train", "valid", "test"]
 ROLES: tuple[Role, ...] = ("train", "valid", "test")
@@ -36,15 +37,15 @@ Format = Literal[
 
 class ReadOptions(Section):
     format: Format | None = None
-    """The files' format, where their names and content do not show it. `lines` is one of two aligned files."""
+    """The format, where names and content do not show it. `lines` is an aligned file; `xlsx`, any workbook."""
     zh_column: str | None = None
-    """The Chinese column: a name, a number counted from 1, or a TMX language tag."""
+    """The Chinese column: a name, a number counted from 1, or a TMX or TBX language tag."""
     en_column: str | None = None
     """The English column, in the same way."""
     encoding: str | None = None
     """The text's encoding. UTF-8, UTF-16, GB18030 (with GBK) and Big5 are recognised without it."""
     limit: PositiveInt | None = None
-    """Read only the first this many pairs."""
+    """Read only the first this many pairs or sentences. A remote source is still fetched whole."""
     name: str | None = Field(None, pattern=r"^\w[\w.+ -]{0,79}$")
     """What reports call this source; by default the stem of its file."""
 
@@ -67,6 +68,15 @@ class Source(ReadOptions):
     """A Hub dataset's branch, tag or commit, or an OPUS corpus's version; by default the latest."""
     split: str | None = None
     """The split of a Hub dataset to read; by default the one that is named after the role."""
+    weight: float | None = Field(None, ge=0.001, le=1000)
+    """How often each of its pairs is trained on in an epoch. By default 1, or more if it is outnumbered."""
+    licence: str | None = Field(None, max_length=200)
+    """What the model card says about the terms of this source."""
+
+    @property
+    def fingerprint(self) -> str:
+        """Tells it from other sources without giving its path away."""
+        return digest_value(public_address(self.path))[:16]
 
     @property
     def scheme(self) -> str | None:
@@ -104,8 +114,24 @@ class DataConfig(Section):
     """Validation data. If empty: a Hub dataset's own validation split, or else pairs held out from the corpus."""
     test: tuple[Source, ...] = ()
     """Test sets, each scored by itself. If empty: a Hub dataset's own test split, or else pairs held out."""
+    monolingual: tuple[Source, ...] = ()
+    """Text without translations. What is in the target language is back-translated; a teacher translates the rest."""
 
-    @field_validator(*ROLES, mode="before")
+    @property
+    def trained_on(self) -> dict[str, Source]:
+        """By place in the config, as in `train.0`."""
+        return {f"{role}.{n}": one for role in ("train", "monolingual") for n, one in enumerate(getattr(self, role))}
+
+    @property
+    def weights(self) -> dict[str, float] | None:
+        """Those that are set, by their source's place."""
+        return {place: source.weight for place, source in self.trained_on.items() if source.weight} or None
+
+    @property
+    def licences(self) -> dict[str, str] | None:
+        return {source.fingerprint: source.licence for source in self.trained_on.values() if source.licence} or None
+
+    @field_validator(*ROLES, "monolingual", mode="before")
     @classmethod
     def _one_or_many(cls, value: Any) -> Any:
         return [value] if isinstance(value, str | Path | dict | Source) else value or ()

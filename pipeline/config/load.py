@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import yaml
 from pydantic import ValidationError
@@ -49,8 +49,9 @@ def load_config(
     corpus: Sequence[str] = (),
     valid: Sequence[str] = (),
     test: Sequence[str] = (),
-    lang: Direction | None = None,
+    lang: Direction | Literal["both"] | None = None,
     overrides: Sequence[str] = (),
+    monolingual: Sequence[str] = (),
 ) -> Config:
     """The arguments are those of `hanying run`."""
     settings: dict[str, Any] = {}
@@ -61,11 +62,11 @@ def load_config(
             settings["train"] = {key: value for key, value in settings.get("train", {}).items() if key[:4] != "max_"}
     if corpus:
         settings["data"] = {}  # the recipe's validation and test sets go with its corpus
-    for role, paths in (("train", corpus), ("valid", valid), ("test", test)):
+    for role, paths in (("train", corpus), ("valid", valid), ("test", test), ("monolingual", monolingual)):
         if paths:
             settings.setdefault("data", {})[role] = [{"path": path} for path in paths]
     if lang:
-        settings["lang"] = lang
+        settings |= {"lang": lang, "both_directions": False}
     is_named = "name" in settings or any(override.partition("=")[0].strip() == "name" for override in overrides)
     settings.setdefault("name", name_after(file.name if file else corpus[0]))
     for override in overrides:

@@ -42,7 +42,13 @@ class TrainConfig(Section):
     patience: PositiveInt | None = 10
     """Stop after this many validations in a row with neither a better BLEU nor a better loss."""
     init_from: str | Path | None = None
-    """Fine-tune this model (a name, an id or a bundle folder), with its shape, vocabulary and normalisation."""
+    """Fine-tune this model: a name, an id, a bundle, or a Marian model as a folder or `hf://OWNER/NAME`."""
+    replay: float = Field(0.4, ge=0, le=0.9)
+    """When fine-tuning, the share of the tokens that repeat what the parent knew, so that it is not forgotten."""
+    teacher: str | Path | None = None
+    """Learn from this model's translations too (distillation). It is given as `init_from` is, or as an export."""
+    back_translator: str | Path | None = None
+    """The model of the other direction for `data.monolingual`. By default the name's own, or one trained for it."""
 
     processes: PositiveInt | None = run_time_only(None)
     """Ranks to launch; by default one for each visible GPU, else 1."""
@@ -59,7 +65,12 @@ class TrainConfig(Section):
     checkpoint_minutes: PositiveFloat = run_time_only(2.0)
     """Save a checkpoint after this much time."""
 
-    @field_validator("init_from")
+    @property
+    def replayed(self) -> str | Path | None:
+        """The model whose knowledge is replayed, if any."""
+        return self.init_from if self.replay else None
+
+    @field_validator("init_from", "teacher", "back_translator")
     @classmethod
     def _absolute_if_a_folder(cls, model: str | Path | None, info: ValidationInfo) -> str | Path | None:
         if model is not None and any((base_folder(info) / model).glob("*.json")):

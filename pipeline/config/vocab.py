@@ -22,6 +22,8 @@ class VocabConfig(Section):
     """jieba only: a file of terms to keep whole, one a line."""
     reuse: ExistingPath | None = None
     """A vocabulary folder to take instead of learning one. `train.init_from` sets it to the parent's."""
+    extend: bool | None = None
+    """Add the pieces that the corpus needs to a reused vocabulary. By default only fine-tuning does."""
 
     @model_validator(mode="after")
     def _dictionary_needs_jieba(self) -> Self:

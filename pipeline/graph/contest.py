@@ -7,9 +7,11 @@ from typing import Any
 import polars as pl
 
 from hanying.pipeline.config import Config
-from hanying.pipeline.graph.decisions import Decision
+from hanying.pipeline.graph.decisions import Decision, Ground
+from hanying.pipeline.graph.shared_set import FEWEST_SENTENCES
 from hanying.pipeline.graph.shrinkage import shrinkage
 from hanying.pipeline.stages.clean.overlap import seen_in_training
+from hanying.pipeline.stages.evaluate.earlier_domain import earlier_domain
 from hanying.pipeline.store import Artifact
 from hanying.pipeline.store.lineage import own_versions, training_data
 from hanying.pipeline.store.pair_files import read_validation
@@ -19,9 +21,9 @@ from hanying.pipeline.translate.translator import Translator
 
 log = logging.getLogger(__name__)
 
-FEWEST_SENTENCES = 5
 # Below either of these, a chance match of two words decides BLEU, so chrF is asked instead.
 FEWEST_SENTENCES_FOR_BLEU, LEAST_BLEU = 20, 2
+MOST_FORGOTTEN = 2  # points
 MEASURE_NAMES = {"bleu": "BLEU", "chrf": "chrF"}
 
 
@@ -36,6 +38,10 @@ class Meeting:
     @property
     def scores(self) -> tuple[float, float]:
         return self.result[f"candidate_{self.measure}"], self.result[f"baseline_{self.measure}"]
+
+    @property
+    def loss(self) -> float:
+        return self.scores[1] - self.scores[0]
 
     def describe(self, current: Artifact, which: str) -> str:
         return (
@@ -56,11 +62,16 @@ def contest(config: Config, model: Artifact, clean: Artifact | None, current: Ar
     settled = _unseen(own_versions(current).get("clean"), current_corpora)
     if len(fresh) < FEWEST_SENTENCES:
         reason = f"only {len(fresh)} validation sentences are new to both models, and a choice takes {FEWEST_SENTENCES}"
-        return Decision(won=False, reason=reason, against=current.id, sentences=len(fresh))
+        return Decision(False, "too few", reason, current.id, len(fresh))
+
+    is_tuned = "train.init_from" in model.manifest.settings
+    earlier = earlier_domain(model, "valid").select(LANGUAGES) if is_tuned else fresh.clear()
+    if settled.join(earlier, LANGUAGES, "anti").is_empty():
+        settled = settled.clear()  # a little of the parent's skill may be traded for the new one
 
     log.info("promotion: comparing %s with %s", model.id, current.id)
     source, target = source_and_target(config.lang)
-    sentences = pl.concat([fresh, settled])[source].unique(maintain_order=True).to_list()
+    sentences = pl.concat([fresh, settled, earlier])[source].unique(maintain_order=True).to_list()
     old, new = (_translations(one, sentences, config.evaluate.beam) for one in (current, model))
 
     def meet(pairs: pl.DataFrame) -> Meeting:
@@ -71,6 +82,7 @@ def contest(config: Config, model: Artifact, clean: Artifact | None, current: Ar
         return Meeting("chrf", len(pairs), compare(*sides, target, "chrf"))
 
     own = meet(fresh)
+    ground: Ground = "own set"
     reason, clearly = (
         own.describe(current, "validation sentences that neither trained on"),
         own.result["verdict"] == "better",
@@ -79,10 +91,17 @@ def contest(config: Config, model: Artifact, clean: Artifact | None, current: Ar
     # If each clearly wins on its own data, one of the two corpora is damaged, and the earlier one is trusted.
     meet_again = len(settled) >= FEWEST_SENTENCES and not settled.equals(fresh) and not (returning and clearly)
     if meet_again and (other := meet(settled)).result["verdict"] == "worse":
-        won, reason = False, other.describe(current, "sentences of that model's own validation set")
+        won, ground, reason = (
+            False,
+            "earlier set",
+            other.describe(current, "sentences of that model's own validation set"),
+        )
+    if is_tuned and (other := meet(earlier)).result["verdict"] == "worse" and other.loss > MOST_FORGOTTEN:
+        won, ground = False, "forgetting"
+        reason = f"it has forgotten too much: {other.describe(current, 'sentences of what its parent knew')}"
     if (loss := shrinkage(config, clean, current)) and not (won and clearly):
-        won, reason = False, f"{loss}, and it is not clearly better: {reason}"
-    return Decision(won, reason, current.id, own.sentences, own.result)
+        won, ground, reason = False, "shrinkage", f"{loss}, and it is not clearly better: {reason}"
+    return Decision(won, ground, reason, current.id, own.sentences, own.result)
 
 
 def _unseen(clean: Artifact | None, corpora: list[Artifact | None]) -> pl.DataFrame:

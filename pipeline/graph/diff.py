@@ -1,6 +1,8 @@
 """How two versions differ, in their settings, their data and their scores."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from hanying.pipeline.graph.declaration import STAGES
@@ -22,21 +24,39 @@ class Difference:
 
 
 def diff_versions(store: Store, first: Artifact, second: Artifact) -> Difference:
-    old, new = _with_relatives(store, first), _with_relatives(store, second)
+    old, new = with_relatives(store, first), with_relatives(store, second)
     shared = [stage for stage in STAGES if stage in old and stage in new]
-    settings, data = (
-        [{key: value for stage in shared for key, value in facts(side[stage]).items()} for side in (old, new)]
-        for facts in (_settings, _data)
-    )
     return Difference(
         versions=_paired(*({stage: side[stage].id for stage in STAGES if stage in side} for side in (old, new))),
-        settings=_changed(*settings),
-        data=_changed(*data),
+        settings=settings_between(old, new),
+        data=_between(old, new, _data),
         scores=_scores(old["evaluate"], new["evaluate"]) if "evaluate" in shared else {},
     )
 
 
-def _with_relatives(store: Store, artifact: Artifact) -> dict[str, Artifact]:
+def settings_between(old: dict[str, Artifact], new: dict[str, Artifact], resolved: bool = True) -> Changes:
+    """With `resolved`, an `auto` counts as what it came to."""
+    return _between(old, new, partial(_settings, resolve=resolved))
+
+
+def _between(
+    old: dict[str, Artifact], new: dict[str, Artifact], facts: Callable[[Artifact], dict[str, Any]]
+) -> Changes:
+    """Of the stages that both have, and of synthesise, which is a change by being there at all."""
+    stages = [
+        stage
+        for stage in STAGES
+        if (stage in old and stage in new) or (stage == "synthesise" and "train" in old.keys() & new.keys())
+    ]
+    return changed(
+        *(
+            {key: value for stage in stages if stage in side for key, value in facts(side[stage]).items()}
+            for side in (old, new)
+        )
+    )
+
+
+def with_relatives(store: Store, artifact: Artifact) -> dict[str, Artifact]:
     """Its lineage, and for a model its latest evaluation."""
     versions = own_versions(artifact)
     if "train" in versions and (evaluations := built_from(store, versions["train"], "evaluate")):
@@ -44,14 +64,19 @@ def _with_relatives(store: Store, artifact: Artifact) -> dict[str, Artifact]:
     return versions
 
 
-def _settings(version: Artifact) -> dict[str, Any]:
-    """With `auto` as what it came to. Download's settings are digests, which `_data` puts more plainly."""
+def _settings(version: Artifact, resolve: bool) -> dict[str, Any]:
+    """Download's settings are digests, which `_data` puts more plainly."""
     manifest = version.manifest
-    resolved = {name: f"{value} (auto)" for name, value in manifest.figures.get("resolved", {}).items()}
+    resolved = {name: f"{value} (auto)" for name, value in manifest.figures.get("resolved", {}).items() if resolve}
     return {
-        name: resolved.get(name, value) if value == "auto" else value
+        name: resolved.get(name, value)
+        if value == "auto"
+        else value[:15]
+        if str(value).startswith("sha256:")
+        else value
         for name, value in manifest.settings.items()
-        if version.stage != "download" or not name.endswith("sha256")
+        if not name.endswith((".layout", ".titles", ".sha256"))
+        and not (version.stage == "download" and name.endswith(".content"))
     }
 
 
@@ -75,7 +100,7 @@ def _paired(old: dict[str, Any], new: dict[str, Any]) -> Changes:
     return {name: (old.get(name), new.get(name)) for name in old | new}
 
 
-def _changed(old: dict[str, Any], new: dict[str, Any]) -> Changes:
+def changed(old: dict[str, Any], new: dict[str, Any]) -> Changes:
     return {name: values for name, values in _paired(old, new).items() if values[0] != values[1]}
 
 
@@ -85,7 +110,7 @@ def _scores(old: Artifact, new: Artifact) -> dict[str, dict[str, Any]]:
     lang = direction_of(old) or direction_of(new)
     scores = {}
     for name, sides in _paired(old.manifest.figures["scores"], new.manifest.figures["scores"]).items():
-        before, after = _translations(old, name), _translations(new, name)
+        before, after = translations_in(old, name), translations_in(new, name)
         shared = [row for row in before if row in after]
         comparison = None
         if shared and lang:
@@ -96,7 +121,7 @@ def _scores(old: Artifact, new: Artifact) -> dict[str, dict[str, Any]]:
     return scores
 
 
-def _translations(evaluation: Artifact, name: str) -> dict[tuple[str, tuple[str, ...]], str]:
+def translations_in(evaluation: Artifact, name: str) -> dict[tuple[str, tuple[str, ...]], str]:
     file = evaluation.path / "translations" / f"{name}.jsonl"
     rows = read_json_lines(file) if file.is_file() else []
     return {(row["source"], tuple(row["references"])): row["translation"] for row in rows}

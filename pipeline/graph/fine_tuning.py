@@ -12,19 +12,20 @@ from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.graph.declaration import PARENT
 from hanying.pipeline.store import Artifact, Store
 from hanying.pipeline.store.lineage import lineage
-from hanying.pipeline.store.names import history, locate_model
+from hanying.pipeline.store.names import history
 from hanying.pipeline.system.files import read_json
 from hanying.pipeline.text.tokenizers import DESCRIPTION
 from hanying.pipeline.translate.bundle import VOCAB, WEIGHTS, Bundle, read_bundle, trained_version
+from hanying.pipeline.translate.locating import model_folder
 
 
 def inherit_from_parent(config: Config, store: Store) -> Config:
     """Pin `train.init_from` to a bundle, and give the config that bundle's normalisation, vocabulary and shape."""
     if config.train.init_from is None:
         return config
-    folder = locate_model(store, str(config.train.init_from), config.lang)
+    folder = model_folder(store, str(config.train.init_from), config.lang)
     if config.train.init_from == config.name:
-        folder = _first_parent(config, store, folder)
+        folder = where_it_began(config, store, folder, PARENT)
     parent = read_bundle(folder)
     if not (folder / WEIGHTS).is_file():
         raise HanyingError(f"train.init_from needs a bundle, and {folder} has no {WEIGHTS}.")
@@ -35,7 +36,7 @@ def inherit_from_parent(config: Config, store: Store) -> Config:
     return config.model_copy(
         update={
             "clean": config.clean.model_copy(update={"normalise": NormaliseConfig(**parent.normalisation)}),
-            "vocab": VocabConfig(reuse=folder / VOCAB),
+            "vocab": VocabConfig(reuse=folder / VOCAB, extend=config.vocab.extend is not False),
             "encode": EncodeConfig(max_length=parent.shape.max_length),
             "model": config.model.model_copy(update=shape),
             "train": config.train.model_copy(update={"init_from": folder}),
@@ -43,11 +44,11 @@ def inherit_from_parent(config: Config, store: Store) -> Config:
     )
 
 
-def _first_parent(config: Config, store: Store, folder: Path) -> Path:
-    """A name tuned from itself goes back to where that began, or each night would tune the last one's result."""
+def where_it_began(config: Config, store: Store, folder: Path, slot: str) -> Path:
+    """A name that learns from itself goes back to its first such model, or each night would build on the last."""
     reigning = {reign.model for reign in history(store, config.name, config.lang)}
     model = Artifact.around(folder)
-    while model and (parent := model.inputs.get(PARENT)) in reigning and parent and parent.is_readable:
+    while model and (parent := model.inputs.get(slot)) in reigning and parent and parent.is_readable:
         model, folder = parent, parent.path / "model"
     return folder
 
@@ -76,7 +77,7 @@ def _refuse_contradictions(config: Config, parents: dict[str, Any]) -> None:
     given = {
         key: value
         for name, section in sections.items()
-        for field in section.model_fields_set - {"dropout", "reuse"}
+        for field in section.model_fields_set - {"dropout", "reuse", "extend"}
         for key, value in key_settings(getattr(section, field), f"{name}.{field}").items()
     }
     if clashes := sorted(key for key, value in given.items() if value not in ("auto", parents.get(key))):
@@ -85,9 +86,3 @@ def _refuse_contradictions(config: Config, parents: dict[str, Any]) -> None:
             f"A fine-tuned model keeps the shape, vocabulary and normalisation of train.init_from, but {listed}. "
             "Leave those settings out, or train from scratch."
         )
-
-
-def referenced_models(config: Config, store: Store) -> dict[str, Artifact]:
-    """The stored models that a pinned config names, by the source of the slots that they fill."""
-    parent = config.train.init_from and trained_version(Path(config.train.init_from), store)
-    return {PARENT: parent} if parent else {}

@@ -5,6 +5,7 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from operator import attrgetter
 from pkgutil import resolve_name
 from typing import Any
 
@@ -14,6 +15,7 @@ from hanying.pipeline.errors import writing_to
 from hanying.pipeline.graph.declaration import Stage
 from hanying.pipeline.store import Artifact, Store
 from hanying.pipeline.store.artifact import Figures
+from hanying.pipeline.store.folders import RESUMED
 from hanying.pipeline.system.files import digest_value
 from hanying.pipeline.system.progress import format_duration
 
@@ -42,11 +44,13 @@ class Job:
 
     @cached_property
     def sections(self) -> dict[str, Any]:
-        sections = {name: getattr(self.config, name) for name in self.stage.sections}
-        if "data" in sections:  # sources count by what they hold now, not by their address
-            from hanying.pipeline.sources.fetching.fetch import fetch_sources
+        sections = {name: attrgetter(name)(self.config) for name in self.stage.sections}
+        if sections.keys() & {"data", "data.monolingual"}:  # sources count by what they hold now, not by their address
+            from hanying.pipeline.sources.fetching.fetch import fetch_sources, fetch_texts
 
-            sections["data"] = fetch_sources(self.config.data, self.store, self.offline)
+            for name, fetch in (("data", fetch_sources), ("data.monolingual", fetch_texts)):
+                if name in sections:
+                    sections[name] = fetch(sections[name], self.store, self.offline)
         return sections
 
     @cached_property
@@ -90,13 +94,15 @@ class Job:
                 return current, True
             self.check_inputs()
             out = self.store.partial(self.stage.name, self.key)
-            shutil.rmtree(out, ignore_errors=True)
-            out.mkdir(parents=True)
+            if not (resumes := self.stage.name in RESUMED):
+                shutil.rmtree(out, ignore_errors=True)
+            out.mkdir(parents=True, exist_ok=True)
             started = time.monotonic()
             try:
                 return self.publish(self.call(), time.monotonic() - started), False
             finally:
-                shutil.rmtree(out, ignore_errors=True)
+                if not resumes:
+                    shutil.rmtree(out, ignore_errors=True)
 
     def call(self, **extras: Any) -> Figures:
         """Run the stage's function into the key's partial folder."""

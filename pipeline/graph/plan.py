@@ -1,13 +1,16 @@
 """What a run would do, and why, without doing it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from hanying.pipeline.config import Config
 from hanying.pipeline.errors import NotFetchedError
-from hanying.pipeline.graph.fine_tuning import inherit_from_parent, referenced_models
+from hanying.pipeline.graph.directions import with_back_translator
 from hanying.pipeline.graph.job import Job
+from hanying.pipeline.graph.other_models import pinned, referenced_models
 from hanying.pipeline.graph.run import stages_to_run
 from hanying.pipeline.store import Artifact, Store
+from hanying.pipeline.store.lineage import own_versions
 
 MOST_CHANGES_NAMED = 4
 
@@ -19,28 +22,50 @@ class Step:
     reason: str
 
 
-def plan_run(config: Config, store: Store, until: str | None = None, rerun: str | None = None) -> list[Step]:
-    config = inherit_from_parent(config, store)
+def plan_run(
+    config: Config, store: Store, until: str | None = None, rerun: str | None = None, given: Mapping[str, Artifact] = {}
+) -> list[Step]:
+    config = pinned(config, store)
     steps = []
-    reused = referenced_models(config, store)
-    for stage in stages_to_run(config, until, rerun):
-        step = _plan(Job(stage, config, store, stage.fill(reused), offline=True), forced=stage.name == rerun)
+    reused = {**given, **referenced_models(config, store)}
+
+    def cached_reverse(reverse: Config) -> Artifact:
+        if not (model := trained_before(reverse, store, reused["clean"])):
+            raise _UntrainedError(reverse.lang)
+        return model
+
+    for stage in (stage for stage in stages_to_run(config, until, rerun) if stage.name not in given):
+        try:
+            if stage.name == "synthesise" and "clean" in reused:
+                config = with_back_translator(config, store, reused["clean"], cached_reverse, offline=True)
+                reused |= referenced_models(config, store)
+            step = _plan(Job(stage, config, store, stage.fill(reused), offline=True), forced=stage.name == rerun)
+        except _UntrainedError as error:
+            step = Step(stage.name, None, f"would run, after training a model for {error} to back-translate with")
+        except NotFetchedError as error:
+            step = Step(stage.name, None, f"would run: {error}")
         if step.reused:
             reused[stage.name] = step.reused
         steps.append(step)
     return steps
 
 
+def trained_before(config: Config, store: Store, clean: Artifact) -> Artifact | None:
+    """The model that this config gives on this data, if the store has it."""
+    return plan_run(config, store, "train", given=own_versions(clean))[-1].reused
+
+
+class _UntrainedError(Exception):
+    pass
+
+
 def _plan(job: Job, forced: bool) -> Step:
     name = job.stage.name
     if forced:
         return Step(name, None, "would run: asked for with --rerun")
-    pending = [stage for slot, stage in job.stage.needs.items() if slot not in job.inputs]
-    try:
-        if not pending and (current := job.current()):
-            return Step(name, current, "cached")
-    except NotFetchedError as error:
-        return Step(name, None, f"would run: {error}")
+    pending = [stage for slot, stage in job.stage.needs(job.config).items() if slot not in job.inputs]
+    if not pending and (current := job.current()):
+        return Step(name, current, "cached")
     earlier = sorted(job.store.versions(name), key=lambda version: version.manifest.created, reverse=True)
     if not earlier:
         return Step(name, None, "would run: it has never been built")
@@ -56,7 +81,7 @@ def _changes(job: Job, earlier: Artifact) -> list[str]:
     changes = describe_changes(manifest.settings, job.settings)
     if manifest.revision != job.stage.revision:
         changes.append("this version of Hanying builds it differently")
-    if job.stage.needs.keys() <= job.inputs.keys():
+    if job.stage.needs(job.config).keys() <= job.inputs.keys():
         changes += [f"{part} changed" for part, digest in job.reads.items() if manifest.reads.get(part) != digest]
     return changes
 

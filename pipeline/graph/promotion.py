@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from hanying.pipeline.config import Config
 from hanying.pipeline.errors import HanyingError
-from hanying.pipeline.graph.decisions import Decision, read_decision, write_decision
+from hanying.pipeline.graph.decisions import BY_HAND, FIRST, Decision, read_decision, write_decision
 from hanying.pipeline.store import Artifact, Store
 from hanying.pipeline.store.lineage import own_versions
 from hanying.pipeline.store.names import Reign, history, predecessors, promoted, set_promoted
@@ -14,9 +14,6 @@ from hanying.pipeline.text.languages import Direction
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
-
-FIRST = Decision(won=True, reason="it was the first model of that name")
-BY_HAND = Decision(won=True, reason="it was chosen by hand")
 
 
 @dataclass(frozen=True)
@@ -48,7 +45,7 @@ class Promotion:
 def consider_promotion(store: Store, config: Config, model: Artifact, clean: Artifact | None) -> Promotion:
     """Judge `model`, unless it has lost to the current one before or a person has chosen otherwise since."""
     with _lock(store, config.name, config.lang):
-        current, last = promoted(store, config.name, config.lang), read_decision(store, config, model)
+        current, last = promoted(store, config.name, config.lang), read_decision(store, config.name, config.lang, model)
         reigns = history(store, config.name, config.lang)
         if current is None:
             decision = FIRST
@@ -104,4 +101,4 @@ def _lock(store: Store, name: str, lang: Direction) -> BaseFileLock:
 def _carry_out(store: Store, config: Config, model: Artifact, decision: Decision) -> None:
     if decision.won:
         set_promoted(store, config.name, config.lang, Reign(model, "judged"))
-    write_decision(store, config, model, decision)
+    write_decision(store, config.name, config.lang, model, decision)

@@ -8,11 +8,13 @@ from functools import cache
 from hanying.pipeline.config import Config
 from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.graph.declaration import PROMOTED, STAGES, Stage
-from hanying.pipeline.graph.fine_tuning import inherit_from_parent, referenced_models
+from hanying.pipeline.graph.directions import with_back_translator
 from hanying.pipeline.graph.job import Job, Outcome
+from hanying.pipeline.graph.other_models import pinned, referenced_models
 from hanying.pipeline.graph.promotion import Promotion, consider_promotion
 from hanying.pipeline.store import Artifact, Store
 from hanying.pipeline.store.claims import claim_name
+from hanying.pipeline.store.lineage import own_versions
 from hanying.pipeline.store.names import promoted
 
 log = logging.getLogger(__name__)
@@ -67,7 +69,7 @@ def run_pipeline(
     promote: bool = True,
 ) -> RunResult:
     """`given` versions stand in for what the config resolves to. A given model is not put up for promotion."""
-    config = inherit_from_parent(config, store)
+    config = pinned(config, store)
     stages = _still_needed(stages_to_run(config, until, rerun), given or {})
     versions = {**(given or {}), **referenced_models(config, store)}
     outcomes: dict[str, Outcome] = {}
@@ -78,6 +80,10 @@ def run_pipeline(
             return consider_promotion(store, config, versions["train"], versions.get("clean"))
         return None
 
+    def train_reverse(reverse: Config) -> Artifact:
+        data = own_versions(versions["clean"])
+        return run_pipeline(reverse, store, "train", None, run_job, data, promote=False).stages["train"].artifact
+
     with claim_name(store, config.name, config.lang) as claim:
         claim.use(*versions.values())
         for stage in stages:
@@ -85,6 +91,10 @@ def run_pipeline(
                 promotion()
                 versions[PROMOTED] = promoted(store, config.name, config.lang) or versions["train"]
                 claim.use(versions[PROMOTED])
+            if stage.name == "synthesise":
+                config = with_back_translator(config, store, versions["clean"], train_reverse)
+                versions |= referenced_models(config, store)
+                claim.use(*versions.values())
             outcomes[stage.name] = run_job(Job(stage, config, store, stage.fill(versions)), stage.name == rerun)
             versions[stage.name] = outcomes[stage.name].artifact
             claim.use(versions[stage.name])
@@ -97,9 +107,9 @@ def _still_needed(stages: list[Stage], given: Mapping[str, Artifact]) -> list[St
     needed, replaced = set[str](), set(given)
     for stage in reversed(stages):
         if stage.name not in given and (stage.name in needed or stage.name not in replaced):
-            needed.update([stage.name, *stage.needs.values()])
+            needed.update([stage.name, *stage.reads.values()])
         else:
-            replaced.update(stage.needs.values())
+            replaced.update(stage.reads.values())
     return [stage for stage in stages if stage.name in needed and stage.name not in given]
 
 

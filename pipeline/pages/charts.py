@@ -1,40 +1,45 @@
-"""Charts, as SVG that needs no stylesheet."""
+"""The geometry of the charts in charts.html. Across is in percent, so that labels keep their size on any screen."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from hanying.pipeline.pages.render import render
-from hanying.pipeline.store.curves import Curves
-
-WIDTH, HEIGHT = 500, 268
-LEFT, RIGHT, TOP, BOTTOM = 48, WIDTH - 16, 40, HEIGHT - 50
-RED, BLUE = "#b93a26", "#3d6a8a"
+HEIGHT = 170
 MOST_POINTS = 250
-
-FRAME = {"width": WIDTH, "height": HEIGHT, "left": LEFT, "right": RIGHT, "top": TOP, "bottom": BOTTOM}
 
 Point = tuple[float, float]
 
 
 @dataclass(frozen=True)
 class Axis:
-    """Maps values from zero up to a round number onto the pixels from `start` to `end`."""
+    """Maps values, widened to round numbers, onto the places from `start` to `end`."""
 
+    smallest: float
     largest: float
     start: int
     end: int
 
+    @classmethod
+    def upwards(cls, values: Iterable[float], from_zero: bool = True) -> Axis:
+        values = list(values) or [0]
+        return cls(0 if from_zero else max(0, min(values) - 1), max(values), HEIGHT, 0)
+
+    @classmethod
+    def across(cls, values: Iterable[float]) -> Axis:
+        return cls(0, max(values, default=0), 0, 100)
+
     @property
     def ticks(self) -> list[float]:
-        largest = self.largest or 1
-        power = 10.0 ** math.floor(math.log10(largest / 5))
-        step = next(power * factor for factor in (1, 2, 5, 10) if largest <= 5 * power * factor)
-        return [step * index for index in range(math.ceil(largest / step) + 1)]
+        span = self.largest - self.smallest or 1
+        power = 10.0 ** math.floor(math.log10(span / 5))
+        step = next(power * factor for factor in (1, 2, 5, 10) if span <= 5 * power * factor)
+        first = math.floor(self.smallest / step)
+        return [step * index for index in range(first, max(first + 1, math.ceil(self.largest / step)) + 1)]
 
     def __call__(self, value: float) -> float:
-        return round(self.start + (self.end - self.start) * value / self.ticks[-1], 1)
+        ticks = self.ticks
+        return round(self.start + (self.end - self.start) * (value - ticks[0]) / (ticks[-1] - ticks[0]), 2)
 
     @staticmethod
     def label(value: float) -> str:
@@ -44,40 +49,7 @@ class Axis:
         return f"{value:g}"
 
 
-@dataclass(frozen=True)
-class Line:
-    name: str
-    colour: str
-    points: list[Point]
-
-
-def learning_curve(curves: Curves, best_step: int | None = None) -> str:
-    """Loss and validation BLEU by step, side by side."""
-
-    def line(name: str, colour: str, key: str) -> Line:
-        return Line(name, colour, _thinned(curves[key]))
-
-    charts = {
-        "Loss": [line("training", BLUE, "loss"), line("validation", RED, "valid_loss")],
-        "BLEU": [line("validation", RED, "valid_bleu")],
-    }
-    panels = [
-        (title, lines, Axis(max((value for line in lines for _, value in line.points), default=0), BOTTOM, TOP))
-        for title, lines in charts.items()
-    ]
-    steps = Axis(max((step for step, _ in curves["step"]), default=0), LEFT, RIGHT)
-    return render("learning_curve.svg", frame=FRAME, panels=panels, x=steps, best_step=best_step)
-
-
-def columns(title: str, caption: str, labels: Sequence[str], values: Sequence[float], notes: Sequence[str] = ()) -> str:
-    """A column chart. With `notes`, each column has its value above it and its note below its label."""
-    y = Axis(max(values, default=0), BOTTOM, TOP)
-    return render(
-        "columns.svg", frame=FRAME, title=title, caption=caption, labels=labels, values=values, notes=notes, y=y
-    )
-
-
-def _thinned(points: Sequence[Point]) -> list[Point]:
+def thinned(points: Sequence[Point]) -> list[Point]:
     """At most MOST_POINTS, each the mean of a run of neighbours."""
     size = math.ceil(len(points) / MOST_POINTS) or 1
     runs = (points[start : start + size] for start in range(0, len(points), size))

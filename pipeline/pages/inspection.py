@@ -1,15 +1,17 @@
 """What a model does with one sentence, as the inspect page and as attention maps."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from torch import Tensor
 
 from hanying.model.search import Search
 from hanying.model.shape import EOS, SOS, UNK
-from hanying.pipeline.pages.render import render_page
-from hanying.pipeline.pages.trace import Step, Trace, trace
+from hanying.model.tracing import Step, Trace, trace
+from hanying.pipeline.pages.render import ATTENTION, render_page
 from hanying.pipeline.text.stand_ins import STAND_IN
 from hanying.pipeline.text.tokenizers import Tokenizer
 from hanying.pipeline.translate.engines.torch_engine import TorchEngine
@@ -22,11 +24,13 @@ from hanying.pipeline.translate.translator import Translator
 
 FIRST_VALUES = 5
 LIKELIEST = 5
+ONE_WORD = re.compile("[A-Za-z0-9]+")
 
 
 class Token(NamedTuple):
     id: int
     label: str
+    continues: bool  # the word before it
 
     @property
     def special(self) -> bool:
@@ -48,7 +52,11 @@ class Inspection:
         sides = {"cross": (self.written, self.read), "encoder": (self.read, self.read), "decoder": (self.fed, self.fed)}
         queries, keys = ([token.label.lstrip("▁") or token.label for token in side] for side in sides[kind])
         weights = self.trace.attention[kind].double().round(decimals=3).tolist()
-        return {"queries": queries, "keys": keys, "weights": weights}
+        continuing = {
+            name: [place for place, token in enumerate(side) if token.continues]
+            for name, side in zip(("queries", "keys"), sides[kind], strict=True)
+        }
+        return {"queries": queries, "keys": keys, "continuing": continuing, "weights": weights}
 
 
 def sentences_of(translator: Translator, text: str) -> list[Piece]:
@@ -91,7 +99,7 @@ def inspect_page(translator: Translator, inspection: Inspection, sentences: int 
     probabilities = inspection.trace.decoder[-1].values.exp()
     return render_page(
         "inspect.html",
-        ["attention.js", "inspect.js"],
+        [*ATTENTION, "inspect.css", "inspect.js"],
         **vars(inspection),
         data={kind: inspection.attention_map(kind) for kind in inspection.trace.attention},
         encoder=_first_values(inspection.trace.encoder),
@@ -113,7 +121,15 @@ def _tokens(tokenizer: Tokenizer | TargetSpelling, ids: list[int], items: Mappin
     for place, text in enumerate(tokenizer.decode([[index] for index in ids])):
         if STAND_IN.fullmatch(text):
             labels[place] = f"⟨{items.get(text, '')}⟩"
-    return list(map(Token, ids, labels))
+    joined = tokenizer.decode([list(two) for two in pairwise(ids)])
+    continues = [
+        False,
+        *(
+            bool(ONE_WORD.fullmatch(text)) and min(two) > UNK and labels[n] != "▁"
+            for n, (two, text) in enumerate(zip(pairwise(ids), joined, strict=True))
+        ),
+    ]
+    return list(map(Token, ids, labels, continues))
 
 
 def _first_values(steps: list[Step]) -> list[dict[str, Any]]:

@@ -9,10 +9,14 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from hanying.pipeline import __version__
+from hanying.pipeline.pages.charts import Axis
+from hanying.pipeline.pages.words import chinese, worded, words
 from hanying.pipeline.system.progress import format_duration
-from hanying.pipeline.text.languages import LANGUAGE_NAMES
 
 HERE = Path(__file__).parent
+# A page's scripts are joined into one module, so each can use those before it.
+ON_EVERY_PAGE = ("theme.css", "parts.css", "dom.js", "words.js", "switches.js")
+ATTENTION = ("attention.css", "attention-map.js", "attention.js")
 
 environment = Environment(
     loader=FileSystemLoader(HERE / "templates"),
@@ -21,26 +25,37 @@ environment = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-environment.globals.update(version=__version__, language_names=LANGUAGE_NAMES)
+environment.globals.update(version=__version__, t=words, worded=worded, Axis=Axis, zip=zip)
 environment.filters.update(
     thousands="{:,.0f}".format,
+    signed="{:+,.0f}".format,
     tenths="{:.1f}".format,
+    signed_tenths="{:+.1f}".format,
     percent="{:.1%}".format,
     duration=format_duration,
+    through=lambda value, function: function(value),
 )
-environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
 
 
-def render(template: str, **values: Any) -> str:
-    return environment.get_template(template).render(values)
-
-
-def render_page(template: str, scripts: Sequence[str] = (), **values: Any) -> str:
+def render_page(template: str, own_files: Sequence[str] = (), data: Any = None, **values: Any) -> str:
     """The page's security policy names its script by digest, so the browser runs no other."""
-    script = "\n".join(map(_static, scripts))
-    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    return render(template, style=_static("style.css"), script=script, script_digest=digest, **values)
+    style, script = (
+        "\n".join(
+            (HERE / "static" / name).read_text("utf-8") for name in (*ON_EVERY_PAGE, *own_files) if name.endswith(kind)
+        )
+        for kind in (".css", ".js")
+    )
+    return environment.get_template(template).render(
+        style=style,
+        script=script,
+        script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        script_words={english: text for english, text in chinese().items() if f'"{english}"' in script},
+        data=data,
+        **values,
+    )
 
 
-def _static(name: str) -> str:
-    return (HERE / "static" / name).read_text(encoding="utf-8")
+def write_page(path: Path, page: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(page.encode(errors="backslashreplace"))

@@ -21,8 +21,8 @@ from hanying.pipeline.sources.fetching.fetch import FetchedSource, fetch_sources
 from hanying.pipeline.sources.fetching.splits import paths_within, roles_of
 from hanying.pipeline.sources.names import FileName
 from hanying.pipeline.sources.readers.aligned import read_aligned
-from hanying.pipeline.sources.readers.archives import Unpacker, most_unpacked_bytes
-from hanying.pipeline.sources.readers.document import Document, NoPairsError, opener_of
+from hanying.pipeline.sources.readers.archives import Unpacker
+from hanying.pipeline.sources.readers.document import Document, NoPairsError
 from hanying.pipeline.sources.readers.formats import reader_for
 from hanying.pipeline.sources.readers.rows import Batches, has_text
 from hanying.pipeline.sources.readers.sides import Side, by_language, match_by_name
@@ -141,9 +141,7 @@ def _add_files(corpus: Corpus, scratch: Path, cleanup: ExitStack) -> list[Side]:
     """Give the corpus its files of pairs, and return its files of one language."""
     sides = []
     for file in corpus.source.located.files:
-        most_bytes = most_unpacked_bytes(file.path.stat().st_size)
-        whole = Document(file.name, opener_of(file.path), corpus.source, file.standing, most_bytes)
-        for document in Unpacker(scratch, cleanup).unpack(whole):
+        for document in Unpacker(scratch, cleanup).documents(file, corpus.source):
             try:
                 reader = reader_for(document)
             except NoPairsError as refusal:

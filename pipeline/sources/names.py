@@ -1,6 +1,7 @@
 """What a file's name says: its format, its language, and which other files it belongs with."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePosixPath
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 
 # Named by the user; found in a folder or an archive; or lying beside a named file as its other language.
 Standing = Literal["named", "found", "partner"]
+Wanted = Callable[[str], bool]  # of a path inside a folder or an archive
 
 FORMATS: dict[str, Format] = {
     ".tsv": "tsv",
@@ -49,6 +51,7 @@ FORMATS: dict[str, Format] = {
 COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
 ARCHIVES = (".zip", ".tar", ".tgz", ".tbz2", ".txz", ".tzst")
 OTHER_OFFICE_FILES = (".numbers", ".et")  # never passed over in silence, though they cannot be read
+DOCUMENTS = (".md", ".markdown", ".html", ".htm", ".xhtml", ".docx")
 SUFFIXES = {*FORMATS, *COMPRESSIONS, *ARCHIVES, *OTHER_OFFICE_FILES, ".txt", ".text", ".xml"}
 
 CLUTTER = re.compile(
@@ -154,3 +157,8 @@ def may_hold_pairs(relative_path: str) -> bool:
         return False
     ending = re.sub(r"[._-]?\d+$", "", relative_path.rpartition("/")[2]).rpartition(".")[2]
     return bool(FileName(relative_path).suffixes or TAG.fullmatch(ending) or SIDE.fullmatch(ending))
+
+
+def may_hold_text(relative_path: str) -> bool:
+    is_document = relative_path.lower().endswith(DOCUMENTS) and not CLUTTER.search(relative_path)
+    return is_document or may_hold_pairs(relative_path)

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+RESUMED = ("synthesise", "train")  # the stages that go on from what an interrupted run left
 KEY_PREFIX = 12
 ID_PATTERN = re.compile(rf"[0-9a-f]{{{KEY_PREFIX}}}-\d+")
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.store.artifact import Artifact
 from hanying.pipeline.store.claims import claims_lock, is_held, live_claims
-from hanying.pipeline.store.folders import Store
+from hanying.pipeline.store.folders import RESUMED, Store
 from hanying.pipeline.store.lineage import built_from, direction_of, lineage, readable
 from hanying.pipeline.store.names import all_promoted, predecessors
 from hanying.pipeline.system.files import files_under
@@ -78,10 +78,10 @@ def _in_use(store: Store, versions: list[Artifact], running: list[Path]) -> list
 
 
 def _abandoned(unfinished: list[Path], running: list[Path], keep: int) -> list[Path]:
-    """The newest interrupted trainings stay, because a run can resume them."""
-    idle = [folder for folder in unfinished if folder not in running and folder.is_dir()]
-    trainings = sorted((folder for folder in idle if folder.parent.name == "train"), key=_last_write, reverse=True)
-    return [folder for folder in idle if folder not in trainings[:keep]]
+    """The newest that a run can resume stay."""
+    idle = sorted((one for one in unfinished if one not in running and one.is_dir()), key=_last_write, reverse=True)
+    kept = [one for stage in RESUMED for one in [one for one in idle if one.parent.name == stage][:keep]]
+    return [folder for folder in idle if folder not in kept]
 
 
 def _last_write(folder: Path) -> float:

@@ -4,13 +4,16 @@ from hanying.pipeline.store.artifact import Artifact
 from hanying.pipeline.store.folders import Store
 from hanying.pipeline.text.languages import Direction
 
+# The slots that lead out of a run, and the setting under `train` that names the model for each.
+OTHER_MODELS = {"parent": "init_from", "teacher": "teacher", "reverse": "back_translator"}
+
 
 def lineage(*roots: Artifact, parents: bool = True) -> list[Artifact]:
     """The roots and all that went into them, nearest first. One that is not readable ends its branch."""
     found, seen = list(dict.fromkeys(roots)), set(roots)
     for version in found:
         for slot, source in version.inputs.items() if version.is_readable else ():
-            if source not in seen and (parents or slot != "parent"):
+            if source not in seen and (parents or slot not in OTHER_MODELS):
                 found.append(source)
                 seen.add(source)
     return found
@@ -22,10 +25,14 @@ def own_versions(artifact: Artifact) -> dict[str, Artifact]:
 
 
 def training_data(model: Artifact) -> list[Artifact | None]:
-    """The clean versions behind a model and every model that went into it, with None for any that is unknown."""
-    models = [version for version in lineage(model) if version.stage == "train"]
-    tuned = (one for one in models if one.is_readable and "train.init_from" in one.manifest.settings)
-    return [own_versions(one).get("clean") for one in models] + [None for one in tuned if "parent" not in one.inputs]
+    """The clean and synthesise versions behind a model and every model that went into it. None is an unknown one."""
+    corpora: list[Artifact | None] = []
+    for one in (version for version in lineage(model) if version.stage == "train"):
+        own = own_versions(one)
+        corpora += [own.get("clean"), *filter(None, [own.get("synthesise")])]
+        settings = one.manifest.settings if one.is_readable else {}
+        corpora += [None for slot, key in OTHER_MODELS.items() if f"train.{key}" in settings and slot not in one.inputs]
+    return corpora
 
 
 def built_from(store: Store, model: Artifact, stage: str) -> list[Artifact]:
@@ -41,5 +48,5 @@ def readable(store: Store, stage: str = "*") -> list[Artifact]:
 
 def direction_of(artifact: Artifact) -> Direction | None:
     """None for the data stages, which both directions share."""
-    model = artifact if artifact.stage == "train" else artifact.inputs.get("train")
-    return model.manifest.settings["lang"] if model and model.is_readable else None
+    model = artifact.inputs.get("train", artifact)
+    return model.manifest.settings.get("lang") if model.is_readable else None

@@ -11,7 +11,9 @@ import polars as pl
 from hanying.pipeline.system.files import flush
 
 ROW_GROUP_PAIRS = 50_000
-SOURCES = "sources.json"  # of download: each source's name, and how many rows each of its files gave
+SOURCES = "sources.json"  # of download: each source's name, its place in the config, and the rows of each of its files
+TRAINING_SOURCES = "origins/sources.json"  # of clean and synthesise: each one's `name`, `kind` and `given` place
+NORMALISATION = "normalisation.json"
 
 
 def source_files(download: Path, role: str, index: int) -> list[Path]:

@@ -23,3 +23,7 @@ def direction_from(source: Language) -> Direction:
 
 def direction_into(target: Language) -> Direction:
     return "zh2en" if target == "en" else "en2zh"
+
+
+def opposite(direction: Direction) -> Direction:
+    return "en2zh" if direction == "zh2en" else "zh2en"

@@ -22,6 +22,7 @@ WEIGHTS = "model.safetensors"
 VOCAB = "vocab"
 EXPORT = "export.json"
 CHECKSUMS = "checksums.json"
+CARD, PROVENANCE = "README.md", "provenance.json"
 ONNX_ENCODER, ONNX_DECODER = "encoder.onnx", "decoder.onnx"
 CTRANSLATE2_WEIGHTS = "model.bin"
 
@@ -71,7 +72,9 @@ def read_bundle(folder: Path) -> Bundle:
 
 def write_checksums(folder: Path) -> None:
     """For a copy outside the store, which has no manifest."""
-    files = {name: path for name, path in files_under(folder).items() if name not in (CONFIG, CHECKSUMS)}
+    files = {
+        name: path for name, path in files_under(folder).items() if name not in (CONFIG, CHECKSUMS, CARD, PROVENANCE)
+    }
     write_json(folder / CHECKSUMS, dict(zip(files, digest_files(files.values()), strict=True)))
 
 

@@ -24,6 +24,8 @@ def narrowed(model: Transformer, shortlist: list[int] | None) -> Transformer:
     words, linear = model.target_embedding.words, model.generator.linear
     words.weight = nn.Parameter(words.weight[shortlist])
     linear.weight = words.weight if model.shape.tie_output else nn.Parameter(linear.weight[shortlist])
+    if linear.bias is not None:
+        linear.bias = nn.Parameter(linear.bias[shortlist])
     words.num_embeddings = linear.out_features = len(shortlist)
     model.shape = replace(model.shape, target_vocab=len(shortlist), share_embeddings=False)
     return model

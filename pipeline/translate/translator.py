@@ -13,10 +13,10 @@ from typing import NamedTuple
 from hanying.model.search import Search
 from hanying.pipeline.errors import HanyingError, needs_libraries, suggest
 from hanying.pipeline.store import Store
-from hanying.pipeline.store.names import locate_model
 from hanying.pipeline.text.languages import DIRECTIONS, LANGUAGE_NAMES, Direction, direction_from
 from hanying.pipeline.translate.bundle import read_bundle
 from hanying.pipeline.translate.files import FileJob, TranslatedPassage, trust
+from hanying.pipeline.translate.locating import model_folder
 from hanying.pipeline.translate.model import Model
 from hanying.pipeline.translate.prose.recognising import language_of_most
 from hanying.pipeline.translate.prose.texts import Result, TextTranslator, Translation
@@ -37,7 +37,7 @@ def find_model(model: File | None, lang: Direction | None) -> Path:
     """The folder that MODEL stands for in the default store, which must translate in the direction asked for."""
     if lang is not None and lang not in DIRECTIONS:
         raise HanyingError(f"{lang} is not a direction. {suggest(lang, DIRECTIONS)}")
-    folder = locate_model(Store.default(), None if model is None else os.fspath(model), lang)
+    folder = model_folder(Store.default(), None if model is None else os.fspath(model), lang)
     if lang not in (None, actual := read_bundle(folder).lang):
         raise HanyingError(f"{folder} translates {actual}, not {lang}. Train one with `hanying run --lang {lang}`.")
     return folder

@@ -22,7 +22,7 @@ TABLE_HEAD = "| Setting | Default | Meaning |\n|---|---|---|\n"
 def settings_table():
     rows = []
     for name, field in all_settings():
-        if isinstance(field.default, Section) or re.match(r"data\.(valid|test)\.", name):
+        if isinstance(field.default, Section) or re.match(r"data\.(valid|test|monolingual)\.", name):
             continue
         default = "" if field.is_required() or field.default in (None, ()) else json.dumps(field.default).strip('"')
         meaning = " ".join(field.description.split())
@@ -44,6 +44,15 @@ def test_the_settings_table_is_the_schema():
 def test_links_lead_somewhere(page):
     for target in re.findall(r"]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8")):
         assert (page.parent / target).exists(), target
+
+
+@pytest.mark.parametrize("page", ["tutorial", "model"])
+def test_a_chinese_page_has_the_commands_and_the_names_of_the_english_one(page):
+    def code_in(name):
+        text = (ROOT / "docs" / name).read_text(encoding="utf-8")
+        return re.findall(r"(?s)```.*?```", text), set(re.findall(r"`[^`\n]+`", text))
+
+    assert code_in(f"{page}.zh.md") == code_in(f"{page}.md")
 
 
 @pytest.mark.skipif(os.name == "nt", reason="the manual's commands are for a POSIX shell")

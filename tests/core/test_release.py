@@ -36,7 +36,7 @@ UNTIDY = [
 
 def test_a_store_from_an_earlier_release_opens_whole_and_translates(store, tmp_path):
     shutil.copytree(ROOT / "tests/fixtures/format-1", store.root)
-    assert {version.manifest.stage for version in store.versions()} == set(STAGES) - {"export"}
+    assert {version.manifest.stage for version in store.versions()} == set(STAGES) - {"synthesise", "export"}
     hanying("verify", store=store.root)
     assert "toy" in hanying("list", store=store.root).stdout
     assert hanying("translate", "--src", "我喜欢红色的书。", store=store.root).stdout == "I like red books.\n"

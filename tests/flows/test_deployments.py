@@ -1,5 +1,6 @@
 """The compose file's server and workers, driven as the schedule and the UI drive them."""
 
+import json
 import re
 import shutil
 import threading
@@ -20,6 +21,7 @@ from support.commands import hanying
 from support.processes import alive, family, kill_family, wait_for
 from support.stack import Stack
 from support.toy import TINY, toy_pairs, write_corpus
+from support.versions import run_with_copied_model
 
 DATA_STAGES = ["download", "clean", "vocab", "encode"]
 
@@ -84,9 +86,10 @@ def checkpoints(store):
 
 
 def test_every_stage_has_a_deployment_in_its_pool_with_absolute_paths(stack, api):
-    for flow in ["pipeline", *DATA_STAGES, "train", "evaluate", "export"]:
+    on_gpus = ("synthesise", "train", "evaluate", "export")
+    for flow in ["pipeline", "rollback", *DATA_STAGES, *on_gpus]:
         deployment = api.deployment(flow, "toy")
-        assert deployment["work_pool_name"] == ("gpu" if flow in ("train", "evaluate", "export") else "cpu")
+        assert deployment["work_pool_name"] == ("gpu" if flow in on_gpus else "cpu")
         assert deployment["parameters"]["setup"]["config"] == str(stack.folder / "project" / "toy.yaml")
         assert deployment["parameters"]["setup"]["store"] == str(stack.folder / "artifacts")
         assert all(field["description"] for field in deployment["parameter_openapi_schema"]["properties"].values())
@@ -129,6 +132,32 @@ def test_the_ui_reruns_only_evaluate_with_another_beam(stack, api, browser, tmp_
     page.screenshot(path=tmp_path / "scores.png", clip={"x": 0, "y": 0, "width": 1280, "height": 500})
     page.close()
     assert [url for url in requests if url.startswith("http") and not url.startswith(api.address)] == []
+
+
+def test_the_rollback_deployment_undoes_a_promotion_and_shows_the_history(api, start, toy_store, toy_corpus):
+    first = promoted(toy_store, "toy", "zh2en")
+    second = run_with_copied_model(toy_store, toy_corpus, first, "seed=2", noise=1e-7, until="train").promotion.current
+    assert second != first
+    run = start("rollback")
+    assert api.finish(run)["name"] == "Completed", api.log(run)
+    assert promoted(toy_store, "toy", "zh2en") == first
+    (table,) = api.http.post("/artifacts/filter", json={"artifacts": {"flow_run_id": {"any_": [run["id"]]}}}).json()
+    assert [(row["model"], row["status"]) for row in json.loads(table["data"])] == [
+        (second.id, "replaced"),
+        (first.id, "in use"),
+    ]
+    assert "is not a model of toy" in api.finish(start("rollback", model=toy_store.versions("clean")[0].id))["message"]
+
+
+def test_back_translation_runs_as_flows_and_its_stage_can_be_rerun(api, start, toy_store, tmp_path):
+    (text := tmp_path / "text.txt").write_text("\n".join(en for _, en in toy_pairs(1700)[1500:]), "utf-8")
+    overrides = [f"data.monolingual={text}"]
+    for attempt in (1, 2):
+        run = start("synthesise", overrides=overrides)
+        assert api.finish(run)["name"] == "Completed", api.log(run)
+        versions = toy_store.versions("synthesise")
+        assert len(versions) == attempt and len(toy_store.versions("train")) == 2
+    assert versions[0].manifest.files == versions[1].manifest.files and versions[0].manifest.figures["pairs"] > 150
 
 
 def test_added_rows_retrain_on_the_other_pool(api, start, toy_store, tmp_path):

@@ -55,7 +55,7 @@ def test_a_fine_tuning_config_survives_being_handed_to_a_stage(setup):
 
 def test_a_picked_model_is_scored_on_its_own_data_whatever_the_config_now_says(toy_store, tmp_path):
     [model], [clean] = toy_store.versions("train"), toy_store.versions("clean")
-    given = chosen_inputs(toy_store, STAGES["evaluate"].needs, inputs_form(STAGES["evaluate"])(train=model.id))
+    given = chosen_inputs(toy_store, STAGES["evaluate"].reads, inputs_form(STAGES["evaluate"])(train=model.id))
     grown = write_corpus(tmp_path / "other.tsv", toy_pairs(1600))
     result = run_pipeline(load_config(corpus=[str(grown)], overrides=["evaluate.beam=1"]), toy_store, given=given)
     assert list(result.stages) == ["evaluate"]
@@ -68,9 +68,9 @@ def test_inputs_that_do_not_fit_are_refused(setup, toy_store):
     other = run_pipeline(*setup.overridden(["vocab.size=330"]).load(), until="vocab").stages["vocab"].artifact
     form = inputs_form(STAGES["train"])
     with pytest.raises(HanyingError, match="another vocabulary"):
-        chosen_inputs(toy_store, STAGES["train"].needs, form(encode=encode.id, vocab=other.id))
+        chosen_inputs(toy_store, STAGES["train"].reads, form(encode=encode.id, vocab=other.id))
     with pytest.raises(HanyingError, match="needs a vocab version"):
-        chosen_inputs(toy_store, STAGES["train"].needs, form(vocab=encode.id))
+        chosen_inputs(toy_store, STAGES["train"].reads, form(vocab=encode.id))
 
 
 @pytest.mark.parametrize(

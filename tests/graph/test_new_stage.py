@@ -42,7 +42,7 @@ def test_a_stage_with_two_inputs_is_run_cached_planned_deployed_and_collected(to
         return hanying(*arguments, store=toy_store.root, cwd=tmp_path).stdout
 
     run = ["run", "--corpus", toy_corpus, *as_flags(TINY), "--no-prefect"]
-    assert "coverage  would run: it has never been built" in command(*run, "--dry-run")
+    assert "coverage   would run: it has never been built" in command(*run, "--dry-run")
     for expected in (["coverage"], []):
         stages = json.loads(command(*run, "--json"))["stages"]
         assert [name for name, stage in stages.items() if not stage["cached"]] == expected

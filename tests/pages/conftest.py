@@ -29,16 +29,22 @@ def serve():
     """Starts a real server on a loopback port, and gives a client for it."""
     with ExitStack() as stack:
 
-        def start(models):
-            listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
+        def start(models, port=0):
+            listener = stack.enter_context(socket.create_server(("127.0.0.1", port)))
             listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             server = uvicorn.Server(uvicorn.Config(create_app(models, LOOPBACK_NAMES), log_config=None, ws="none"))
             thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
             thread.start()
-            stack.callback(thread.join, 20)
-            stack.callback(setattr, server, "should_exit", True)
+
+            def stop():
+                server.should_exit = True
+                thread.join(20)
+
+            stack.callback(stop)
             url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-            return stack.enter_context(httpx.Client(base_url=url, timeout=30, trust_env=False))
+            client = stack.enter_context(httpx.Client(base_url=url, timeout=30, trust_env=False))
+            client.stop_server = stop
+            return client
 
         yield start
 

@@ -2,6 +2,7 @@
 
 import argparse
 import shutil
+from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -13,11 +14,11 @@ from hanying.commands import inspect
 from hanying.model.embedding import sinusoids
 from hanying.model.shape import EOS, SOS
 from hanying.model.tokens import Tokens
+from hanying.model.tracing import trace
 from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.pages.inspection import inspect_sentence, sentences_of
-from hanying.pipeline.pages.trace import trace
-from hanying.pipeline.translate.bundle import load_transformer
-from support.pages import MARKUP, untrained_bundle
+from hanying.pipeline.translate.bundle import load_transformer, read_bundle
+from support.pages import MARKUP, check_for_every_reader, untrained_bundle
 
 BOOKS = "我喜欢红色的书。"
 SVG = "{http://www.w3.org/2000/svg}"
@@ -62,7 +63,10 @@ def test_the_page_shows_tokens_values_and_choices(toy_model, translator, tmp_pat
     (source,) = translator.model.source_tokenizer.encode([BOOKS])
     assert page.locator(".tokens").first.locator("small").all_inner_texts() == [*map(str, source), str(EOS)]
     assert "".join(page.locator(".map .key").all_text_contents()) == f"{BOOKS}</s>"
-    assert "".join(page.locator(".map .query").all_text_contents()) == f"{translation.replace(' ', '')}</s>"
+    assert (
+        "".join(page.locator(".map .query").all_text_contents()).replace("‧", "")
+        == f"{translation.replace(' ', '')}</s>"
+    )
 
     traced = inspect_sentence(translator, *sentences_of(translator, BOOKS)).trace
     encoder = page.locator(".flow").first
@@ -71,7 +75,7 @@ def test_the_page_shows_tokens_values_and_choices(toy_model, translator, tmp_pat
     row = encoder.locator("tbody:visible tr").nth(2).locator("td").all_inner_texts()
     assert row == ["Layer 1", f"{len(source) + 1} × 48", *first_values]
     likeliest = [f"{probability:.1%}" for probability in traced.decoder[-1].values[0].exp().topk(5).values]
-    assert page.locator(".choices tbody tr").first.locator(".candidate small").all_inner_texts() == likeliest
+    assert page.locator(".choices li").first.locator(".candidate small").all_inner_texts() == likeliest
 
 
 def test_any_layer_and_head_can_be_shown_and_saved(deep_model, tmp_path, page):
@@ -80,22 +84,43 @@ def test_any_layer_and_head_can_be_shown_and_saved(deep_model, tmp_path, page):
     attention = inspect_sentence(translator, *sentences_of(translator, BOOKS)).trace.attention
     for kind, layer, head in [("cross", 3, 2), ("encoder", 2, 4), ("decoder", 1, "mean")]:
         page.click(f"[data-kind={kind}]")
-        page.get_by_title(f"Layer {layer}, head {head}").click()
+        page.get_by_title(f"Layer {layer}, {'mean' if head == 'mean' else f'head {head}'}").click()
         assert page.input_value("[name=head]") == str(head)
         with page.expect_download() as download:
             page.click(".save")
         assert download.value.suggested_filename == f"{kind}-layer-{layer}-head-{head}.svg"
-        titles = ElementTree.parse(download.value.path()).iterfind(f"{SVG}rect/{SVG}title")
+        titles = ElementTree.parse(download.value.path()).iterfind(f".//{SVG}rect/{SVG}title")
         shown = [float(title.text.rpartition(" ")[2].rstrip("%")) / 100 for title in titles]
         heads = attention[kind][layer - 1]
         expected = heads.mean(0) if head == "mean" else heads[head - 1]
         assert shown == pytest.approx(expected.flatten().tolist(), abs=0.0011)
 
 
+def test_a_long_sentences_map_is_legible_on_a_phone_and_is_saved_as_a_whole_figure(toy_model, tmp_path, page):
+    model = untrained_bundle(toy_model, tmp_path / "long", lang="en2zh")
+    replace(read_bundle(model), usual_length=None).write(model)
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.goto(run_inspect(model, "We need unbelievable red books today", tmp_path / "page.html"))
+    keys = page.locator(".map .key").all_text_contents()
+    assert keys[:2] == ["We", "need"] and 5 < sum(key.startswith("‧") for key in keys) < 12 and "red" in keys
+    assert page.locator(".map .query").count() > 15
+    assert page.locator(".map .query").last.bounding_box()["height"] >= 13
+    shades = page.locator(".map rect").evaluate_all("all => all.map(one => Number(one.getAttribute('fill-opacity')))")
+    assert max(shades) > 0.8
+    with page.expect_download() as download:
+        page.click(".save")
+    figure = ElementTree.parse(download.value.path()).getroot()
+    texts = "|".join(one.text for one in figure.iterfind(f"{SVG}text"))
+    for part in ("Source token", "Token being written", "Cross-attention · Layer 1, mean of the heads", "0|", "A dot"):
+        assert part in texts
+    assert figure.find(f"{SVG}rect").get("fill") == "#fff" and figure.find(f"{SVG}linearGradient") is not None
+    check_for_every_reader(page)
+
+
 def test_markup_stays_text_and_unknown_characters_are_shown(toy_model, translator, tmp_path, page):
     page.goto(run_inspect(toy_model, f"书好`{MARKUP}`书", tmp_path / "page.html"))
     assert page.inner_text("h1") == f"书好`{MARKUP}`书"
-    assert {"好", f"⟨`{MARKUP}`⟩"} <= set(page.locator(".map .key").all_text_contents())
+    assert {"好", f"⟨`{MARKUP}"[:15] + "…"} <= set(page.locator(".map .key").all_text_contents())
     assert page.locator("main script, img").count() == 0
 
 

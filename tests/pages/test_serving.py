@@ -1,4 +1,4 @@
-"""Which model a server answers with, the command that starts it, and its page."""
+"""Which model a server answers with, and the command that starts it."""
 
 import re
 import shutil
@@ -10,7 +10,6 @@ from types import SimpleNamespace
 
 import httpx
 import pytest
-from playwright.sync_api import expect
 from starlette.testclient import TestClient
 
 from hanying import Translator
@@ -23,7 +22,7 @@ from hanying.server import app
 from hanying.server.models import ServedModels, model_id
 from support.commands import hanying
 from support.models import call
-from support.pages import MARKUP, untrained_bundle
+from support.pages import untrained_bundle
 
 BOOKS, CARS = "我喜欢红色的书。", "他们今天卖旧汽车。"
 REQUEST = {"q": BOOKS, "source": "zh", "target": "en"}
@@ -148,37 +147,3 @@ def test_a_port_in_use_is_a_clear_error(toy_model):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         done = hanying("serve", "--model", toy_model, "--port", taken.getsockname()[1], check=False)
     assert done.returncode == 1 and "another --port" in done.stderr
-
-
-def test_the_page_translates_and_draws_the_alignment(serve, toy_store, promote, translator, page):
-    back = Translator(promote("back-1", lang="en2zh"))
-    page.goto(str(serve(ServedModels(toy_store, None)).base_url))
-    translation, keys = page.locator("#translation"), page.locator(".map .key")
-
-    def labels(text):
-        return [*translator.model.source_tokenizer.labels(translator.model.source_tokenizer.encode([text])[0]), "</s>"]
-
-    page.fill("#source", BOOKS + CARS)
-    expect(translation).to_have_text(translator.translate(BOOKS + CARS))
-    expect(keys).to_have_text([label.lstrip("▁") or label for label in labels(BOOKS)])
-    page.select_option("#sentence", CARS)
-    expect(keys).to_have_text([label.lstrip("▁") or label for label in labels(CARS)])
-
-    text = f"{BOOKS * 3}\n{CARS[:-1]}{MARKUP}{CARS}"
-    page.fill("#source", text)
-    expect(page.locator("#sentence option").nth(3)).to_contain_text("<script>alert(")
-    expect(translation).to_have_text(translator.translate(text))
-    assert page.locator("main script, img").count() == 0
-
-    page.fill("#source", "书" * 20_001)
-    expect(page.locator("#problem")).to_contain_text("exceed the limit of 20,000")
-    expect(translation).to_be_empty()
-
-    page.fill("#source", BOOKS)
-    expect(translation).to_have_text(translator.translate(BOOKS))
-    page.click("#swap")
-    expect(page.get_by_label("English")).to_have_value(translator.translate(BOOKS))
-    expect(translation).to_have_text(back.translate(translator.translate(BOOKS)))
-    page.fill("#source", CARS)  # the direction follows the text
-    expect(translation).to_have_text(translator.translate(CARS))
-    expect(page.get_by_label("Chinese")).to_have_value(CARS)

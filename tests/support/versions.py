@@ -40,7 +40,8 @@ def run_in_process(store, corpus, *settings, **options):
 
     def run_job(job, force):
         if job.stage.name == "train":
-            run_rank(job, None, None)
+            run_rank(job, job.current().id if force else None, None)
+            force = False
         return run_here(job, force)
 
     config = load_config(corpus=[str(corpus)], overrides=[*TINY, "name=toy", *settings])

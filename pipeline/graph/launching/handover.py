@@ -11,6 +11,7 @@ from hanying.pipeline.config import Config
 from hanying.pipeline.graph.declaration import STAGES
 from hanying.pipeline.graph.job import Job
 from hanying.pipeline.store import Artifact, Store
+from hanying.pipeline.store.lineage import OTHER_MODELS
 from hanying.pipeline.system.progress import Progress, progress_of
 
 JOB_VARIABLE = "HANYING_TRAIN_JOB"
@@ -29,7 +30,9 @@ class Handover:
     def as_environment(self) -> dict[str, str]:
         job = self.job
         fields = {
-            "config": job.config.model_dump(mode="json", include={"name", *job.stage.sections}),
+            "config": job.config.model_dump(
+                mode="json", include={"name", *(name.partition(".")[0] for name in job.stage.sections)}
+            ),
             "store": str(job.store.root),
             "inputs": {slot: str(artifact.path) for slot, artifact in job.inputs.items()},
             "rest": [self.superseded, self.processes, self.parent],
@@ -42,9 +45,9 @@ class Handover:
             return None
         fields = json.loads(os.environ[JOB_VARIABLE])
         config = Config.model_validate(fields["config"])
-        if config.train.init_from:  # as a path it enters the key by its content, as it did for the parent
-            train = config.train.model_copy(update={"init_from": Path(config.train.init_from)})
-            config = config.model_copy(update={"train": train})
+        # As a path, a model enters the key by its content, as it did for the run.
+        named = {setting: getattr(config.train, setting) for setting in OTHER_MODELS.values()}
+        config = config.with_training(**{setting: Path(model) for setting, model in named.items() if model})
         inputs = {slot: Artifact(Path(path)) for slot, path in fields["inputs"].items()}
         return cls(Job(STAGES["train"], config, Store(Path(fields["store"])), inputs), *fields["rest"])
 

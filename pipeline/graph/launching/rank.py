@@ -12,12 +12,14 @@ import torch
 from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.graph.job import Job
 from hanying.pipeline.graph.launching.handover import LOST_RANK
+from hanying.pipeline.graph.provenance import provenance_of
 from hanying.pipeline.stages.train.ranks import Ranks
 from hanying.pipeline.stages.train.trainer import CHECKPOINTS
 from hanying.pipeline.store import Artifact
 from hanying.pipeline.store.folders import takes
 from hanying.pipeline.system.allocator import keep_freed_memory
 from hanying.pipeline.system.files import read_json, write_json
+from hanying.pipeline.translate.card import write_card
 
 log = logging.getLogger(__name__)
 
@@ -72,6 +74,7 @@ def _train_and_publish(job: Job, ranks: Ranks) -> Artifact | None:
         ranks.gather(None)
         figures = job.call(ranks=ranks)
         if ranks.is_main:
+            write_card(out / "model", provenance_of(job, figures))
             write_json(out / SUMMARY, figures)
     elif ranks.is_main:
         figures = read_json(out / SUMMARY)

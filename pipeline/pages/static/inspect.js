@@ -1,6 +1,6 @@
-// The inspect page. Follows attention.js.
+// The inspect page.
 
-showAttention(JSON.parse(document.getElementById("data").textContent));
+showAttention(pageData);
 
 for (const card of document.querySelectorAll(".flow")) {
   const choice = card.querySelector("select");

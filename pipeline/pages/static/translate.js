@@ -1,95 +1,67 @@
-// The server's page. Follows attention.js.
+// The server's page: when to translate, and Swap.
 
 const PAUSE_MS = 350;
-const NAMES = { zh: "Chinese", en: "English" };
-
-const served = JSON.parse(document.getElementById("data").textContent);
-const [input, output, swap, problem, panel, sentenceChoice] =
-  ["source", "translation", "swap", "problem", "attention", "sentence"].map((id) => document.getElementById(id));
-
-let [source, target] = served.directions[0].split("2");
-let pending = new AbortController();
+const [panel, sentenceChoice] = [byId("attention"), byId("sentence")];
 let timer;
+let translated = null; // the text whose translation is on show
 
-async function post(path, fields) {
-  const response = await fetch(path, {
-    method: "POST",
-    headers: { "Content-Type": "application/json" },
-    body: JSON.stringify({ q: input.value, source, target, ...fields }),
-    signal: pending.signal,
-  });
-  const answer = await response.json();
-  if (!response.ok) throw new Error(answer.error);
-  return answer;
-}
-
-// Only the newest request may change the page.
-async function replacingPending(work) {
-  clearTimeout(timer);
-  pending.abort();
-  pending = new AbortController();
-  problem.textContent = "";
-  try {
-    await work();
-  } catch (error) {
-    if (error.name === "AbortError") return;
-    problem.textContent = error instanceof TypeError ? "The server does not answer." : error.message;
-    panel.hidden = true;
-  }
-  output.ariaBusy = false;
-}
-
-// Chinese quotes English freely, so a little of it is enough.
-function followText() {
-  const [chinese, english] = [/\p{Script=Han}/gu, /[A-Za-z]+/g].map((script) => input.value.match(script)?.length ?? 0);
-  const language = 2 * chinese > english ? "zh" : english > 1 && !chinese ? "en" : source;
-  if (language === source) return;
-  if (!served.directions.includes(`${target}2${source}`)) {
-    throw new Error(`This looks like ${NAMES[language]}, and this server translates only from ${NAMES[source]}.`);
-  }
-  [source, target] = [target, source];
-  showDirection();
-}
-
-async function translate() {
-  output.ariaBusy = true;
-  try {
-    followText();
-    output.textContent = (await post("translate")).translatedText;
-  } catch (error) {
-    if (error.name !== "AbortError") output.textContent = "";
-    throw error;
-  }
-  output.ariaBusy = false;
-  if (served.attention && input.value.trim()) await drawAttention(0);
-  else panel.hidden = true;
-}
-
-async function drawAttention(sentence) {
-  const { sentences, cross } = await post("attention", { sentence });
+const drawAttention = newestOnly(async (signal, index) => {
+  const { sentences, cross } = await post("attention", { q: draft.text, ...languages(), sentence: index }, signal);
+  if (!cross && sentences.length) return void drawAttention(sentences.length - 1);
   sentenceChoice.replaceChildren(...sentences.map((text) => new Option(text)));
-  sentenceChoice.selectedIndex = sentence;
+  sentenceChoice.selectedIndex = index;
   sentenceChoice.parentElement.hidden = sentences.length < 2;
   panel.hidden = !cross;
   if (cross) showAttention({ cross });
-}
+});
 
-function showDirection() {
-  [input.lang, output.lang] = [source, target];
-  input.placeholder = source === "zh" ? "在这里输入中文" : "Type English here";
-  input.labels[0].textContent = NAMES[source];
-  output.labels[0].textContent = NAMES[target];
-}
-
-input.oninput = () => {
+const translate = newestOnly(async (signal) => {
   clearTimeout(timer);
-  timer = setTimeout(replacingPending, PAUSE_MS, translate);
-};
-sentenceChoice.onchange = () => replacingPending(() => drawAttention(sentenceChoice.selectedIndex));
-swap.onclick = () => {
-  [source, target] = [target, source];
-  input.value = output.textContent || input.value;
-  showDirection();
-  replacingPending(translate);
-};
-showDirection();
+  drawAttention.cancel();
+  const { text } = draft;
+  output.ariaBusy = true;
+  try {
+    followText();
+    showSentences(text.trim() ? await post("page/sentences", { q: text, ...languages(), glossary: glossary() }, signal) : []);
+    translated = text;
+  } catch (error) {
+    if (!signal.aborted) [translated, panel.hidden] = [null, true];
+    if (!signal.aborted) showSentences([]);
+    throw error;
+  } finally {
+    if (!signal.aborted) output.ariaBusy = false;
+  }
+  if (pageData.attention && text.trim()) drawAttention(Math.max(0, sentenceChoice.selectedIndex));
+  else panel.hidden = true;
+});
+
+function translateSoon() {
+  clearTimeout(timer);
+  timer = setTimeout(translate, PAUSE_MS);
+}
+
+// It waits for the translation that is on its way. Swapping straight back gives the reader's own words again.
+async function swap() {
+  const { text } = draft;
+  if (!text.trim()) return changeDraft({ direction: reversed(draft.direction) });
+  if (!draft.typed && draft.earlier.length) return putBack(draft.earlier[0]);
+  if ((translated === text || await translate()) && draft.text === text) {
+    replaceText(output.textContent, reversed(draft.direction), false);
+  }
+}
+
+onTyping(input, () => clearTimeout(timer), () => {
+  changeDraft({ text: input.value, typed: true });
+  translateSoon();
+});
+onTyping(glossaryBox, () => clearTimeout(timer), () => {
+  showTerms();
+  picked.clear();
+  translateSoon();
+});
+// Unfinished text is kept too, in case the page is left or redrawn before it is finished.
+input.addEventListener("input", () => changeDraft({ text: input.value, typed: true }));
+input.addEventListener("replaced", () => translate());
+sentenceChoice.onchange = () => drawAttention(sentenceChoice.selectedIndex);
+byId("swap").onclick = swap;
+if (draft.text) translate();

@@ -11,7 +11,7 @@ from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.sources.fetching.local import local_files, packaged_file, partners_beside
 from hanying.pipeline.sources.fetching.located import Located, LocatedFile
 from hanying.pipeline.sources.fetching.splits import paths_within, role_named
-from hanying.pipeline.sources.names import FileName
+from hanying.pipeline.sources.names import FileName, Wanted, may_hold_pairs, may_hold_text
 from hanying.pipeline.store import Store
 from hanying.pipeline.system.files import digest_value
 
@@ -42,8 +42,17 @@ def fetch_sources(data: DataConfig, store: Store, offline: bool = False) -> Fetc
             if (own_split := located.held_out.get(role))
         ]
     return FetchedData(
-        **{role: _describe(sources, role == "test" or len(sources) > 1) for role, sources in found.items()}
+        **{
+            role: _describe(_with_partners(sources), role == "test" or len(sources) > 1)
+            for role, sources in found.items()
+        }
     )
+
+
+def fetch_texts(sources: tuple[Source, ...], store: Store, offline: bool = False) -> tuple[FetchedSource, ...]:
+    """Sources of text alone, which take no partner from beside them."""
+    located = [(source, _locate(source, "train", store, offline, may_hold_text)) for source in sources]
+    return _describe(located, scored_by_name=True)
 
 
 def _locate_all(sources: tuple[Source, ...], role: Role, store: Store, offline: bool) -> list[tuple[Source, Located]]:
@@ -53,7 +62,7 @@ def _locate_all(sources: tuple[Source, ...], role: Role, store: Store, offline: 
         return [(one, local[one].result() if one in local else _locate(one, role, store, offline)) for one in sources]
 
 
-def _locate(source: Source, role: Role, store: Store, offline: bool) -> Located:
+def _locate(source: Source, role: Role, store: Store, offline: bool, wanted: Wanted = may_hold_pairs) -> Located:
     if source.scheme == "hf":
         from hanying.pipeline.sources.fetching.hub import fetch_dataset
 
@@ -69,19 +78,24 @@ def _locate(source: Source, role: Role, store: Store, offline: bool) -> Located:
         located = Located(FileName(file.name).title, public_address(source.path), (file,))
     else:
         path = packaged_file(source.path) if source.scheme else Path(source.path)
-        located = Located(FileName(path.as_posix()).title, source.path, local_files(path))
+        located = Located(FileName(path.as_posix()).title, source.path, local_files(path, wanted))
     if source.sha256 and source.sha256.lower() != (actual := _digest(located.files)):
         raise HanyingError(f"{located.origin} has the sha256 {actual}, but the config asks for {source.sha256}.")
     return located
 
 
-def _describe(sources: list[tuple[Source, Located]], scored_by_name: bool) -> tuple[FetchedSource, ...]:
+def _with_partners(sources: list[tuple[Source, Located]]) -> list[tuple[Source, Located]]:
     given = [file for _, located in sources for file in located.files]
+    return [
+        (source, found if source.scheme else replace(found, files=found.files + partners_beside(found.files, given)))
+        for source, found in sources
+    ]
+
+
+def _describe(sources: list[tuple[Source, Located]], scored_by_name: bool) -> tuple[FetchedSource, ...]:
     stems: dict[str, int] = {}
     described = []
     for source, located in sources:
-        if not source.scheme:
-            located = replace(located, files=located.files + partners_beside(located.files, given))
         names = [(FileName(file.name), file.standing) for file in located.files]
         layout = [
             (name.suffixes, name.language, name.is_reference, stems.setdefault(name.stem, len(stems)), standing)

@@ -8,20 +8,20 @@ from pathlib import Path
 
 from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.sources.fetching.located import LocatedFile
-from hanying.pipeline.sources.names import FileName, Standing, may_hold_pairs
+from hanying.pipeline.sources.names import FileName, Standing, Wanted, may_hold_pairs
 from hanying.pipeline.system.files import digest_files
 
 
-def local_files(path: Path) -> tuple[LocatedFile, ...]:
+def local_files(path: Path, wanted: Wanted = may_hold_pairs) -> tuple[LocatedFile, ...]:
     if path.is_file():
         return _located([path], "named")
     if path.is_dir():
-        files = list(_files_in(path))
+        files = list(_files_in(path, wanted))
     elif path.exists():
         raise HanyingError(f"{path} is a pipe or a device. Save what it gives to a file, and name that.")
     elif matches := _matches(path):
-        files = [file for match in matches for file in (_files_in(match) if match.is_dir() else [match])]
-        files = [file for file in files if may_hold_pairs(file.name) or file.suffix == path.suffix != ""]
+        files = [file for match in matches for file in (_files_in(match, wanted) if match.is_dir() else [match])]
+        files = [file for file in files if wanted(file.name) or file.suffix == path.suffix != ""]
     else:
         near = get_close_matches(path.name, [file.name for file in path.parent.glob("*")], n=1)
         raise HanyingError(f"No file matches {path}." + (f" Did you mean {near[0]}?" if near else ""))
@@ -70,12 +70,12 @@ def _matches(pattern: Path) -> list[Path]:
     return [root / name for name in names]
 
 
-def _files_in(folder: Path) -> Iterator[Path]:
+def _files_in(folder: Path, wanted: Wanted) -> Iterator[Path]:
     for parent, folders, names in os.walk(folder):
         # A store inside the folder holds copies of the corpus, and hidden folders can be huge.
         folders[:] = [name for name in folders if name[0] != "." and not Path(parent, name, "locks").is_dir()]
         files = (Path(parent, name) for name in names)
-        yield from (file for file in files if may_hold_pairs(file.relative_to(folder).as_posix()) and file.is_file())
+        yield from (file for file in files if wanted(file.relative_to(folder).as_posix()) and file.is_file())
 
 
 def _located(paths: list[Path], standing: Standing) -> tuple[LocatedFile, ...]:

@@ -11,11 +11,15 @@ from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
 from hanying.pipeline.errors import HanyingError
-from hanying.pipeline.sources.names import ARCHIVES, FileName, may_hold_pairs
+from hanying.pipeline.sources.names import ARCHIVES, FileName, Wanted, may_hold_pairs
 from hanying.pipeline.sources.readers.document import DamagedError, Document, opener_of
+
+if TYPE_CHECKING:
+    from hanying.pipeline.config.data import ReadOptions
+    from hanying.pipeline.sources.fetching.located import LocatedFile
 
 DECOMPRESSORS = {rb"\x1f\x8b": "gzip", rb"BZh\d": "bz2", rb"\xfd7zXZ": "lzma", rb"\x28\xb5\x2f\xfd": "compression.zstd"}
 MOST_LAYERS = 5
@@ -31,9 +35,13 @@ def most_unpacked_bytes(packed_bytes: int) -> int:
 class Unpacker:
     """Lists the documents in one file. They can be read until `cleanup` closes."""
 
-    def __init__(self, scratch: Path, cleanup: ExitStack) -> None:
-        self.scratch, self.cleanup = scratch, cleanup
+    def __init__(self, scratch: Path, cleanup: ExitStack, wanted: Wanted = may_hold_pairs) -> None:
+        self.scratch, self.cleanup, self.wanted = scratch, cleanup, wanted
         self.members = self.unpacked_bytes = 0
+
+    def documents(self, file: LocatedFile, options: ReadOptions) -> Iterator[Document]:
+        most_bytes = most_unpacked_bytes(file.path.stat().st_size)
+        return self.unpack(Document(file.name, opener_of(file.path), options, file.standing, most_bytes))
 
     def unpack(self, document: Document, layer: int = 0) -> Iterator[Document]:
         if layer > MOST_LAYERS:
@@ -65,7 +73,7 @@ class Unpacker:
         return [
             _member(document, entry.filename, partial(_zip_entry, document, archive, entry))
             for entry in entries
-            if may_hold_pairs(entry.filename) or len(entries) == 1
+            if self.wanted(entry.filename) or len(entries) == 1
         ]
 
     def _tar_members(self, document: Document) -> list[Document]:
@@ -74,7 +82,7 @@ class Unpacker:
         with document.open() as stream, tarfile.open(fileobj=stream, mode="r|") as archive:
             for entry in archive:
                 self._count(document, entry.size)
-                if entry.isfile() and may_hold_pairs(entry.name) and (content := archive.extractfile(entry)):
+                if entry.isfile() and self.wanted(entry.name) and (content := archive.extractfile(entry)):
                     copy = self.scratch / uuid.uuid4().hex
                     with copy.open("wb") as file:
                         shutil.copyfileobj(content, file, 2**20)

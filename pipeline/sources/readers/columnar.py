@@ -1,6 +1,7 @@
 """Parquet, and the Arrow files that `datasets` saves."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import IO
 
 import polars as pl
@@ -17,6 +18,13 @@ BYTES_FOR_A_ROW = 16
 
 
 def read_columnar(document: Document) -> Batches:
+    with flat_tables(document) as tables:
+        yield from _pairs(document, tables)
+
+
+@contextmanager
+def flat_tables(document: Document) -> Iterator[Iterator[pa.Table]]:
+    """A batch at a time, without the columns that hold lists."""
     with document.open() as stream:
         batches: Iterable[pa.RecordBatch]
         try:
@@ -27,7 +35,10 @@ def read_columnar(document: Document) -> Batches:
                 batches = pa.ipc.open_stream(stream)
             else:
                 batches = _parquet_batches(document, stream)
-            yield from _pairs(document, batches)
+            yield (
+                table.select([n for n, field in enumerate(table.schema) if not pa.types.is_nested(field.type)])
+                for table in map(_flat, filter(len, batches))
+            )
         except (pa.ArrowException, pl.exceptions.PolarsError) as error:
             raise DamagedError(document.name, error) from error
 
@@ -74,12 +85,10 @@ def _flat(batch: pa.RecordBatch) -> pa.Table:
     return table
 
 
-def _pairs(document: Document, batches: Iterable[pa.RecordBatch]) -> Batches:
+def _pairs(document: Document, tables: Iterable[pa.Table]) -> Batches:
     columns: Columns = {}
     line, size = 1, 0
-    for batch in filter(len, batches):
-        table = _flat(batch)
-        table = table.select([n for n, field in enumerate(table.schema) if not pa.types.is_nested(field.type)])
+    for table in tables:
         if not columns:
             sample = table.slice(0, SAMPLE_ROWS).columns
             document.check_size(sum(map(_text_bytes, sample)))
@@ -89,9 +98,9 @@ def _pairs(document: Document, batches: Iterable[pa.RecordBatch]) -> Batches:
         size += sum(_text_bytes(table.column(index)) for index in columns.values())
         document.check_size(size)
         texts = {name: pl.Series(_spelled_out(table.column(index))).cast(pl.String) for name, index in columns.items()}
-        lines = pl.int_range(line, line + len(batch), eager=True)
+        lines = pl.int_range(line, line + len(table), eager=True)
         yield pl.DataFrame({"line": lines, **texts}).with_columns(problem=pl.lit(None, pl.String))
-        line += len(batch)
+        line += len(table)
 
 
 def _text_bytes(column: pa.ChunkedArray) -> int:

@@ -56,8 +56,8 @@ def reader_for(document: Document) -> Reader | Side:
     """A function that reads the document's pairs; or, if it holds one language, the document as a side."""
     stated = document.options and document.options.format
     if not stated and FileName(document.name).format in READERS:  # surely pairs, so look inside it later
-        return lambda: _function(READERS[_format_of(document)])(document)
-    kind = stated or _format_of(document)
+        return lambda: _function(READERS[format_of(document)])(document)
+    kind = stated or format_of(document)
     return _function(OPENERS[kind])(document) if kind in OPENERS else partial(_function(READERS[kind]), document)
 
 
@@ -65,7 +65,7 @@ def _function(name: str) -> Callable[[Document], Any]:
     return resolve_name(f"{__package__}.{name}")
 
 
-def _format_of(document: Document) -> Format:
+def format_of(document: Document) -> Format:
     name = FileName(document.name)
     if name.suffixes.endswith(OTHER_OFFICE_FILES):
         raise HanyingError(f"{document} is in an office format that Hanying does not read. Save it as .xlsx or CSV.")

@@ -32,10 +32,8 @@ warnings.filterwarnings("ignore", module=r"openpyxl\.")
 
 
 def read_workbook(document: Document) -> Batches:
-    content = b"".join(document.chunks())
-    rows = _formatted_rows(document, content) if _reshapes_numbers(content) else _plain_rows(document, content)
     refusals, has_pairs = [], False
-    for sheet, group in groupby(_within_limit(document, rows), key=lambda row: row[0]):
+    for sheet, group in groupby(workbook_rows(document), key=lambda row: row[0]):
         part = replace(document, name=f"{document}, sheet {sheet}")
         try:
             yield from read_grid(part, grid_batches(row[1:] for row in group), delimited=False)
@@ -44,6 +42,12 @@ def read_workbook(document: Document) -> Batches:
             refusals.append(refusal)
     if not has_pairs:
         raise next(iter(refusals), NoPairsError(f"{document} is empty."))
+
+
+def workbook_rows(document: Document) -> Iterator[Row]:
+    content = b"".join(document.chunks())
+    rows = _formatted_rows(document, content) if _reshapes_numbers(content) else _plain_rows(document, content)
+    return _within_limit(document, rows)
 
 
 def _reshapes_numbers(content: bytes) -> bool:

@@ -9,7 +9,7 @@ from xxhash import xxh3_64_intdigest
 from hanying.pipeline.stages.clean.substrings import SHORTEST_BYTES, may_contain
 from hanying.pipeline.stages.clean.text import loose_letters, match_keys, normalise_column
 from hanying.pipeline.store import Artifact
-from hanying.pipeline.store.pair_files import read_shard, split_files
+from hanying.pipeline.store.pair_files import NORMALISATION, read_shard, split_files
 from hanying.pipeline.system.files import read_json
 from hanying.pipeline.text.languages import LANGUAGES, Language
 from hanying.pipeline.text.normalise import Settings
@@ -77,8 +77,8 @@ class HeldOut:
 def training_shards(corpora: Iterable[Artifact]) -> Iterator[tuple[Settings, pl.DataFrame]]:
     """These clean versions' training splits, a shard at a time, and the settings behind them."""
     for clean in {one.digest("train"): one for one in corpora}.values():
-        clean.check("train", "normalisation.json")
-        settings = read_json(clean.path / "normalisation.json")
+        clean.check("train", NORMALISATION)
+        settings = read_json(clean.path / NORMALISATION)
         yield from ((settings, read_shard(path)) for path in split_files(clean.path, "train"))
 
 

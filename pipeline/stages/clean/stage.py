@@ -35,7 +35,7 @@ from hanying.pipeline.stages.clean.supplied import (
     write_supplied,
 )
 from hanying.pipeline.store.artifact import Artifact, Figures
-from hanying.pipeline.store.pair_files import SOURCES, count_pairs, source_files
+from hanying.pipeline.store.pair_files import NORMALISATION, SOURCES, TRAINING_SOURCES, count_pairs, source_files
 from hanying.pipeline.system.executor import keeping_processes, map_shards, worker_count
 from hanying.pipeline.system.files import read_json, write_json
 from hanying.pipeline.text.languages import LANGUAGES
@@ -94,7 +94,8 @@ def clean(
     report = build_report(tallies, edits, dict(sizes), lengths)
     alignment = {"slips": verdicts.slips, "unjudged": verdicts.unjudged}
     write_json(out / "report.json", {**report, **alignment, "script": settings["script"], "warnings": warnings})
-    write_json(out / "normalisation.json", settings)
+    write_json(out / NORMALISATION, settings)
+    write_json(out / TRAINING_SOURCES, _training_sources(download))
     totals = {name: report[name] for name in ("read", "kept", "rejected", "by_rule", "changed", "by_step")}
     totals["unjudged"] = verdicts.unjudged
     log.info("clean: %s", describe_counts(totals))
@@ -118,6 +119,15 @@ def _find_inputs(download: Artifact, scratch: Path) -> tuple[list[Shard], list[S
     if not shards:
         raise HanyingError("There are no training pairs. Name a corpus with --corpus or data.train.")
     return shards, supplied
+
+
+def _training_sources(download: Artifact) -> list[Figures]:
+    listed = read_json(download.path / SOURCES) if SOURCES in download.manifest.files else None
+    return [
+        {"name": one["name"], "kind": "real", "given": listed and listed[one["index"]].get("given")}
+        for one in download.manifest.figures["sources"]
+        if one["role"] == "train"
+    ]
 
 
 def _resolve(config: NormaliseConfig, shards: list[Shard], workers: WorkersConfig) -> Settings:

@@ -47,7 +47,8 @@ def _store_rows(data: FetchedData, out: Path) -> list[Figures]:
             pairs = _write_shards(corpus.rows(), out / role, len(sources), corpus.name)
             use = "" if role == "train" else f" ({ROLE_NAMES[role]})"
             log.info("download: %s pairs from %s%s", f"{pairs:,}", origin, use)
-            files.append({"name": corpus.name, "files": corpus.rows_by_file})
+            given = next((f"train.{number}" for number, one in enumerate(data.train) if one is corpus.source), None)
+            files.append({"name": corpus.name, "given": given, "files": corpus.rows_by_file})
             whence = {"origin": origin, "sha256": corpus.source.content.removeprefix("sha256:")}
             sources.append({"index": len(sources), "name": corpus.name, "role": role, **whence, "pairs": pairs})
     write_json(out / SOURCES, files)

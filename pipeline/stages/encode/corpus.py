@@ -11,8 +11,7 @@ from hanying.pipeline.text.languages import Language
 
 # For each language, a list of sentences for each set of references; and under "replaced", what stand-ins stand for.
 VALID_TEXT = "valid.json"
-SOURCE_OF_PAIR = "train.sources.npy"  # for each training pair, its place in the figure `sources`
-NORMALISATION = "normalisation.json"
+RUNS = "sources.json"  # the training pairs lie source by source: each one's `kind`, `given` place and `pairs`
 LIMITS = "limits.json"
 
 

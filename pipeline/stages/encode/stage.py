@@ -2,6 +2,7 @@
 
 import logging
 import shutil
+from collections import Counter
 from functools import partial
 from itertools import chain, compress
 from pathlib import Path
@@ -13,10 +14,17 @@ from hanying.model.shape import UNK
 from hanying.pipeline.config.vocab import EncodeConfig
 from hanying.pipeline.config.workers import WorkersConfig
 from hanying.pipeline.errors import HanyingError
-from hanying.pipeline.stages.encode.corpus import LIMITS, NORMALISATION, SOURCE_OF_PAIR, VALID_TEXT, array_file
+from hanying.pipeline.stages.encode.corpus import LIMITS, RUNS, VALID_TEXT, array_file
 from hanying.pipeline.store import Artifact
 from hanying.pipeline.store.artifact import Figures
-from hanying.pipeline.store.pair_files import read_shard, read_sources, read_validation, split_files
+from hanying.pipeline.store.pair_files import (
+    NORMALISATION,
+    TRAINING_SOURCES,
+    read_shard,
+    read_sources,
+    read_validation,
+    split_files,
+)
 from hanying.pipeline.system.arrays import counting_up
 from hanying.pipeline.system.executor import map_shards
 from hanying.pipeline.system.files import read_json, write_json
@@ -32,13 +40,20 @@ TEXTS_AT_ONCE = 62_500  # ids are Python lists until they are copied out, so thi
 LEFT_AS_IT_IS = 5  # one pair in this many, for software that uses an export and knows no stand-ins
 
 
-def encode(config: EncodeConfig, workers: WorkersConfig, clean: Artifact, vocab: Artifact, out: Path) -> Figures:
+def encode(
+    config: EncodeConfig,
+    workers: WorkersConfig,
+    clean: Artifact,
+    synthetic: Artifact | None,
+    vocab: Artifact,
+    out: Path,
+) -> Figures:
     shutil.copyfile(clean.path / NORMALISATION, out / NORMALISATION)
     write_json(out / LIMITS, {"max_length": config.max_length, "stand_ins": _has_stand_ins(vocab.path)})
-    shards = split_files(clean.path, "train")
-    sources = [one["name"] for one in read_json(clean.path / "report.json")["by_source"] if one["role"] == "train"]
-    encode_shard = partial(_encode_shard, sources=sources, vocab=vocab.path, max_length=config.max_length, out=out)
-    by_shard, numbers = zip(*map_shards(encode_shard, shards, workers, "encode", processes=True), strict=True)
+    corpora = [clean, synthetic] if synthetic else [clean]
+    shards = [shard for corpus in corpora for shard in split_files(corpus.path, "train")]
+    encode_shard = partial(_encode_shard, vocab=vocab.path, max_length=config.max_length, out=out)
+    by_shard, by_source = zip(*map_shards(encode_shard, shards, workers, "encode", processes=True), strict=True)
     counts = pl.DataFrame(list(by_shard)).sum().row(0, named=True)
     if not counts["pairs"]:
         raise HanyingError(f"Every training pair is over {config.max_length} tokens long. Raise encode.max_length.")
@@ -46,12 +61,21 @@ def encode(config: EncodeConfig, workers: WorkersConfig, clean: Artifact, vocab:
         log.info("encode: left out %d pairs longer than encode.max_length = %d", counts["too_long"], config.max_length)
     for language in LANGUAGES:
         _join_parts([_part(out, shard, language) for shard in shards], out, language)
-    np.save(out / SOURCE_OF_PAIR, np.concatenate(numbers))
-    return counts | {"sources": sources, "valid_pairs": _encode_validation(clean, vocab, config.max_length, out)}
+    described = {one["name"]: one for corpus in corpora for one in _sources_of(corpus)}
+    sources = sum(by_source, Counter[str]())
+    runs = [{"kind": "real", "given": None} | described.get(name, {}) | {"pairs": n} for name, n in sources.items()]
+    # A source's name stays out of the files, so that renaming it trains nothing again.
+    write_json(out / RUNS, [{key: run[key] for key in ("kind", "given", "pairs")} for run in runs])
+    valid_pairs = _encode_validation(clean, vocab, config.max_length, out)
+    return counts | {"sources": list(sources), "valid_pairs": valid_pairs}
+
+
+def _sources_of(corpus: Artifact) -> list[Figures]:
+    return read_json(corpus.path / TRAINING_SOURCES) if TRAINING_SOURCES in corpus.manifest.files else []
 
 
 def _part(out: Path, shard: Path, language: Language) -> Path:
-    return out / f"{shard.stem}.{language}.npz"
+    return out / f"{shard.parents[2].name}-{shard.stem}.{language}.npz"
 
 
 def _has_stand_ins(vocab: Path) -> bool:
@@ -98,19 +122,16 @@ def _encode_by_word(tokenizer: Tokenizer, texts: pl.Series) -> tuple[np.ndarray,
     return ids[np.repeat(starts, lengths) + counting_up(lengths)], np.diff(ends)
 
 
-def _encode_shard(
-    shard: Path, sources: list[str], vocab: Path, max_length: int, out: Path
-) -> tuple[Figures, np.ndarray]:
+def _encode_shard(shard: Path, vocab: Path, max_length: int, out: Path) -> tuple[Figures, Counter[str]]:
     pairs = _with_stand_ins(read_shard(shard)) if _has_stand_ins(vocab) else read_shard(shard)
     sides = {language: _encode_texts(load_tokenizer(vocab, language), pairs[language]) for language in LANGUAGES}
     fits = np.logical_and.reduce([lengths < max_length for _, lengths in sides.values()])
     counts = {"pairs": int(fits.sum()), "too_long": int((~fits).sum())}
-    numbers = read_sources(shard).cast(pl.Enum(sources)).to_physical().fill_null(0).cast(pl.UInt16)
     for language, (ids, lengths) in sides.items():
         kept = ids[np.repeat(fits, lengths)]
         np.savez(_part(out, shard, language), ids=kept, lengths=lengths[fits])
         counts |= {f"{language}_tokens": len(kept), f"{language}_unknown": int((kept == UNK).sum())}
-    return counts, numbers.to_numpy()[fits]
+    return counts, Counter(read_sources(shard).filter(fits).fill_null("corpus").to_list())
 
 
 def _join_parts(parts: list[Path], out: Path, language: Language) -> None:

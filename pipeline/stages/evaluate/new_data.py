@@ -31,7 +31,12 @@ def evaluate_new_data(translator: Translator, data: DataConfig, store: Store) ->
         for warning in test.warnings(translator.bundle.normalisation.get("script", "keep")):
             log.warning("%s", warning)
         translated = translate_set(translator, test.pairs, test.name)
-        scores = results[test.name] = {**translated.score(), "overlap": None}
+        scores = results[test.name] = {
+            **translated.score(),
+            "overlap": None,
+            "copy_bleu": translated.copy_bleu(),
+            **translated.fault_rates(),
+        }
         if all(corpora):
             seen = seen_in_training(test.pairs, corpora)
             scores |= {"overlap": int(seen.sum()), **translated.without(seen)}

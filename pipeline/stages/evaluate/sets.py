@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass
 from itertools import batched
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import polars as pl
@@ -11,6 +12,7 @@ import polars as pl
 from hanying.pipeline.system.progress import report_progress
 from hanying.pipeline.text.languages import Language
 from hanying.pipeline.text.scoring import bleu, score
+from hanying.pipeline.translate.prose.attempts import Attempt
 from hanying.pipeline.translate.translator import Translator
 
 PAIRS_AT_ONCE = 500
@@ -22,6 +24,7 @@ class TranslatedSet:
     translations: list[str]
     references: list[list[str]]  # one list for each reference set
     target: Language
+    flags: list[tuple[str, ...]]  # each translation's faults
 
     def score(self) -> dict[str, Any]:
         return score(self.translations, self.references, self.target)
@@ -34,11 +37,18 @@ class TranslatedSet:
         """What a model would score that copied its source."""
         return round(bleu(self.sources, self.references, self.target), 4)
 
+    def fault_rates(self) -> dict[str, float]:
+        """The shares of the sentences in which the model looped, or lost what it had to carry. Both were repaired."""
+        faults = {"loop_rate": {"loop"}, "lost_span_rate": {"span", "number", "term"}}
+        return {
+            name: round(fmean(not kinds.isdisjoint(own) for own in self.flags), 4) for name, kinds in faults.items()
+        }
+
     def only(self, chosen: pl.Series) -> TranslatedSet:
         indices = chosen.arg_true().to_list()
         columns = (self.sources, self.translations, *self.references)
         sources, translations, *references = ([column[index] for index in indices] for column in columns)
-        return TranslatedSet(sources, translations, references, self.target)
+        return TranslatedSet(sources, translations, references, self.target, [self.flags[index] for index in indices])
 
     def rows(self) -> list[dict[str, Any]]:
         return [
@@ -57,13 +67,13 @@ def translate_set(translator: Translator, pairs: pl.DataFrame, name: str) -> Tra
     """`pairs` has a column for each language, and further references as `en.2`, `en.3` and so on."""
     sources, target = pairs[translator.source].to_list(), translator.target
     order = sorted(range(len(sources)), key=lambda index: -len(sources[index]))  # like lengths batch well
-    translations, done, total = [""] * len(sources), 0, sum(map(len, sources)) + 1
+    attempts, done, total = [Attempt("")] * len(sources), 0, sum(map(len, sources)) + 1
     for indices in batched(order, PAIRS_AT_ONCE):
         report_progress(f"Translating {name}", done / total)
         lines = [sources[index].replace("\n", " ") for index in indices]
-        for index, translation in zip(indices, translator.translate_batch(lines), strict=True):
-            translations[index] = translation
+        for index, result in zip(indices, translator.results(lines, scored=False), strict=True):
+            attempts[index] = result.attempts[0]
         done += sum(map(len, lines))
     report_progress(f"Translating {name}", 1)
     references = [column.to_list() for column in pairs if column.name.partition(".")[0] == target]
-    return TranslatedSet(sources, translations, references, target)
+    return TranslatedSet(sources, [one.text for one in attempts], references, target, [one.flags for one in attempts])

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 
 from hanying.pipeline.errors import HanyingError, needs_libraries
 from hanying.pipeline.store.artifact import Artifact, Figures
+from hanying.pipeline.store.folders import Store
+from hanying.pipeline.store.lineage import built_from
 from hanying.pipeline.system.files import digest_file, read_json, write_json
 from hanying.pipeline.text.languages import source_and_target
 from hanying.pipeline.text.tokenizers import load_tokenizer
@@ -23,6 +25,7 @@ from hanying.pipeline.translate.bundle import (
     read_pieces,
     write_checksums,
 )
+from hanying.pipeline.translate.card import read_provenance, with_licences, write_card
 from hanying.pipeline.translate.engines.engine import load_engine
 
 if TYPE_CHECKING:
@@ -33,14 +36,14 @@ log = logging.getLogger(__name__)
 LIBRARIES = {"onnx": ("torch", "onnx", "onnxscript", "onnxruntime"), "ctranslate2": ("torch", "ctranslate2")}
 
 
-def export(config: ExportConfig, train: Artifact, out: Path) -> Figures:
+def export(config: ExportConfig, licences: dict[str, str] | None, train: Artifact, out: Path) -> Figures:
     return {
-        kind: export_model(train.path / "model", kind, config.int8 and kind == "ctranslate2", out / kind)
+        kind: export_model(train.path / "model", kind, config.int8 and kind == "ctranslate2", out / kind, licences)
         for kind in dict.fromkeys(config.formats)
     }
 
 
-def export_model(folder: Path, kind: str, int8: bool, out: Path) -> Figures:
+def export_model(folder: Path, kind: str, int8: bool, out: Path, licences: dict[str, str] | None = None) -> Figures:
     """Write the bundle in `folder` to the new folder `out`, and return the figures of its check."""
     if export_format(folder):
         raise HanyingError(f"{folder} is an export already. Give the model that it was made from.")
@@ -79,4 +82,12 @@ def export_model(folder: Path, kind: str, int8: bool, out: Path) -> Figures:
     }
     write_json(out / EXPORT, description)
     write_checksums(out)
+    write_card(out, with_licences(read_provenance(folder), licences or {}) | _scores(folder))
     return description
+
+
+def _scores(folder: Path) -> Figures:
+    """The latest in the store that the model lies in."""
+    model = Artifact.around(folder)
+    evaluations = built_from(Store(model.path.parents[1]), model, "evaluate") if model else []
+    return {"scores": evaluations[-1].manifest.figures["scores"]} if evaluations else {}

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from ctranslate2.specs import TransformerSpec
+from ctranslate2.specs import Activation, TransformerSpec
 from ctranslate2.specs.model_spec import visit_spec
 from torch import nn
 
@@ -26,7 +26,10 @@ def write_ctranslate2(
                 "a table. Export with --int8, or train with a smaller vocabulary."
             )
     spec = TransformerSpec.from_config(
-        (shape.encoder_layers, shape.decoder_layers), shape.heads, pre_norm=shape.norm == "pre"
+        (shape.encoder_layers, shape.decoder_layers),
+        shape.heads,
+        pre_norm=shape.norm == "pre",
+        activation=Activation[shape.activation.upper()],
     )
     _copy_stack(spec.encoder, spec.encoder.embeddings[0], model.source_embedding, model.encoder, model.encoder_norm)
     _copy_stack(spec.decoder, spec.decoder.embeddings, model.target_embedding, model.decoder, model.decoder_norm)
@@ -77,6 +80,8 @@ def _copy_attention(spec: Any, norm: nn.LayerNorm, *linears: nn.Linear) -> None:
 
 def _copy_linear(spec: Any, linear: nn.Linear) -> None:
     spec.weight = _array(linear.weight)
+    if linear.bias is not None:
+        spec.bias = _array(linear.bias)
 
 
 def _copy_norm(spec: Any, norm: nn.LayerNorm) -> None:

@@ -4,7 +4,6 @@ An update is a random draw of sentences with a fixed number of tokens, whatever 
 by length, dealt to the ranks, and cut into micro-batches that fit in memory.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -53,27 +52,6 @@ class Pairs:
     def lengths(self) -> np.ndarray:
         """[2, N], counting each sentence's EOS."""
         return np.diff([self.source.offsets, self.target.offsets]) + 1
-
-    def draws(self, tokens: int, seed: int, seen: int) -> Iterator[np.ndarray]:
-        """The sentences of each update, without end, starting after `seen` sentences. Each comes once an epoch.
-
-        A draw ends at `tokens` target tokens, or at as large a share of the source's, so both sides have a known size.
-        """
-        epoch, start = divmod(seen, len(self))
-        source_weight, usual = self.target.tokens / self.source.tokens, 1 + tokens * len(self) // self.target.tokens
-        while True:
-            order = np.arange(len(self), dtype=np.uint32)
-            np.random.default_rng([seed, epoch]).shuffle(order)
-            while start < len(order):
-                window = order[start : start + 3 * usual + 20]
-                sources, targets = self.source.lengths(window).cumsum(), self.target.lengths(window).cumsum()
-                totals = np.maximum(sources * source_weight, targets)
-                # An epoch ends in two halves rather than in a small, noisy update.
-                wanted = totals[-1] / 1.9 if tokens < totals[-1] < 1.5 * tokens else tokens
-                count = max(1, int(totals.searchsorted(wanted, "right")))
-                yield window[:count]
-                start += count
-            epoch, start = epoch + 1, 0
 
     def share(self, rank: int, ranks: int) -> np.ndarray:
         """One rank's sentences, shortest first. A rank may get none."""

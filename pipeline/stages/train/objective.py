@@ -2,12 +2,15 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from hanying.model.decoding import device_of
 from hanying.model.loss import SummedLoss
 from hanying.model.shape import UNK
 from hanying.model.transformer import Transformer
 from hanying.pipeline.stages.train.batches import Batch
+
+ROUND_WIDTH = 8  # a GPU multiplies other widths slowly
 
 
 class Objective(nn.Module):
@@ -27,6 +30,9 @@ class Objective(nn.Module):
         source, target = (tokens.twice() if self.passes_twice else tokens for tokens in (batch.source, batch.target))
         x = self.model.decode(target, self.model.encode(source), source)
         weight: Tensor = self.model.generator.linear.weight
+        if (bias := self.model.generator.linear.bias) is not None:  # as the weight of an input that is always 1
+            x = F.pad(x, (0, ROUND_WIDTH), value=1)
+            weight = torch.cat([weight, F.pad(bias[:, None], (0, ROUND_WIDTH - 1))], dim=1)
         labels = batch.labels
         if self.shortlist is not None:
             weight, labels = weight.index_select(0, self.shortlist), self.places[labels]

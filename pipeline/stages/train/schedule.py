@@ -27,11 +27,16 @@ class State:
 
 def budget_used(state: State, recipe: Recipe, pairs: int) -> float:
     """The share spent of whichever budget is nearest its end."""
-    return max(
-        state.step / recipe.max_steps if recipe.max_steps else 0,
-        state.sentences / (pairs * recipe.max_epochs) if recipe.max_epochs else 0,
-        (state.seconds + state.validation_seconds) / (60 * recipe.max_minutes) if recipe.max_minutes else 0,
-    )
+    return max(shares_used(state, recipe, pairs).values())
+
+
+def shares_used(state: State, recipe: Recipe, pairs: int) -> dict[str, float]:
+    seconds = state.seconds + state.validation_seconds
+    return {
+        "max_steps": state.step / recipe.max_steps if recipe.max_steps else 0,
+        "max_epochs": state.sentences / (pairs * recipe.max_epochs) if recipe.max_epochs else 0,
+        "max_minutes": seconds / (60 * recipe.max_minutes) if recipe.max_minutes else 0,
+    }
 
 
 def learning_rate(schedule: str, peak: float, warmup_steps: int, step: int, used: float) -> float:

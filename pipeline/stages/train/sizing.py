@@ -15,6 +15,7 @@ from hanying.pipeline.stages.train.costs import Machine
 LARGE_CORPUS_TOKENS = 1e7  # from here on, a model has little chance to learn its corpus by heart
 BUSY_SECONDS = 0.015  # a GPU idles through much of a shorter update
 UPDATES_OF_A_LONG_RUN = 20_000  # an update grows to keep GPUs busy only while this many are left
+STUDENT_WIDTH = 0.75  # at most, of the teacher's
 GPU_SECONDS_BETWEEN_VALIDATIONS = 20  # each takes about a second, however quick the card
 
 
@@ -49,6 +50,8 @@ class Situation:
     has_subwords: bool
     fixed: dict[str, Any]  # the fields of Shape that the vocabulary and the encoding decide
     passes: int = 1  # of each batch
+    teacher: Shape | None = None
+    reverse: Shape | None = None  # of the model that back-translated
 
 
 @dataclass(frozen=True)
@@ -104,7 +107,8 @@ def choose_recipe(model: ModelConfig, train: TrainConfig, situation: Situation) 
     batch_tokens = _given(train.batch_tokens, _batch_tokens(tokens, shape, train, situation))
     steps = min(train.max_steps or math.inf, tokens / batch_tokens)
     rate = _given(train.learning_rate, _learning_rate(shape, train))
-    validations = min(max(0.03 * tokens / situation.valid_tokens, 3), 100)
+    affordable = tokens / situation.valid_tokens  # one costs about as much as training on its tokens
+    validations = min(max(0.03 * affordable, min(0.06 * affordable, 3), 1), 100)
     if situation.machine.on_gpu:
         seconds = tokens / situation.machine.tokens_per_second(shape, situation.passes)
         validations = min(validations, max(seconds / GPU_SECONDS_BETWEEN_VALIDATIONS, 3))
@@ -150,7 +154,20 @@ def _largest_size_that_pays(model: ModelConfig, train: TrainConfig, situation: S
         enough = situation.corpus_tokens >= size.least_corpus_tokens and tokens >= size.least_training_tokens
         return bool(enough and within_a_night)
 
-    return next((size for size in reversed(SIZES) if pays(size)), SIZES[0])
+    sizes = _students(situation.teacher) if situation.teacher else SIZES
+    place = next((place for place in reversed(range(len(sizes))) if pays(sizes[place])), 0)
+    # Starting from the other direction's weights is worth more than one size.
+    smaller = sizes[max(0, place - 1)]
+    is_reverse = situation.reverse and _shape(model, smaller, situation).has_layers_of(situation.reverse)
+    return smaller if is_reverse else sizes[place]
+
+
+def _students(teacher: Shape) -> tuple[Size, ...]:
+    """Narrower than the teacher, and with half the decoder, which is where translation spends its time."""
+    sizes = [size for size in SIZES if size.width <= STUDENT_WIDTH * teacher.width] or SIZES[:1]
+    return tuple(
+        replace(size, encoder_layers=size.encoder_layers + 1, decoder_layers=size.decoder_layers // 2) for size in sizes
+    )
 
 
 def _shape(model: ModelConfig, size: Size, situation: Situation, dropout: float = 0.1) -> Shape:
@@ -202,7 +219,7 @@ def _learning_rate(shape: Shape, train: TrainConfig) -> float:
         rate *= 2.8
     if shape.norm == "post":
         rate /= 2
-    return float(f"{rate / 2 if train.init_from else rate:.2g}")
+    return float(f"{rate / 4 if train.init_from else rate:.2g}")
 
 
 def _weight_decay(rate: float, steps: float, epochs: float) -> float:

@@ -8,25 +8,28 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from hanying.model.initialisation import initialise
 from hanying.model.shape import UNK
 from hanying.model.transformer import Transformer
 from hanying.pipeline.config.model import ModelConfig
 from hanying.pipeline.config.train import TrainConfig
-from hanying.pipeline.stages.encode.corpus import LIMITS, NORMALISATION, Sentences
+from hanying.pipeline.stages.encode.corpus import LIMITS, RUNS, Sentences
 from hanying.pipeline.stages.train.batches import Pairs
 from hanying.pipeline.stages.train.costs import Machine
 from hanying.pipeline.stages.train.drills import Drills
 from hanying.pipeline.stages.train.learner import Learner
+from hanying.pipeline.stages.train.mixture import mixed
 from hanying.pipeline.stages.train.ranks import Ranks
 from hanying.pipeline.stages.train.respelling import Respelling
-from hanying.pipeline.stages.train.schedule import budget_used
+from hanying.pipeline.stages.train.sampler import Sampler
+from hanying.pipeline.stages.train.schedule import budget_used, shares_used
 from hanying.pipeline.stages.train.sizing import Recipe, Situation, choose_recipe
+from hanying.pipeline.stages.train.starting import starting_model
 from hanying.pipeline.stages.train.stopping import saving_on_stop
 from hanying.pipeline.stages.train.trainer import Trainer
 from hanying.pipeline.stages.train.validation import Validation
 from hanying.pipeline.store import Artifact
 from hanying.pipeline.store.artifact import MANIFEST, Figures
+from hanying.pipeline.store.pair_files import NORMALISATION
 from hanying.pipeline.system.allocator import release_freed_memory
 from hanying.pipeline.system.files import read_json, rename_durably, write_json
 from hanying.pipeline.system.hardware import usable_cores
@@ -35,8 +38,6 @@ from hanying.pipeline.text.tokenizers import Tokenizer, is_joint, load_tokenizer
 from hanying.pipeline.translate.bundle import (
     VOCAB,
     Bundle,
-    check_model,
-    load_weights,
     read_bundle,
     save_weights,
     write_checksums,
@@ -54,6 +55,7 @@ def train(
     seed: int,
     model_config: ModelConfig,
     config: TrainConfig,
+    weights: dict[str, float] | None,
     encode: Artifact,
     vocab: Artifact,
     out: Path,
@@ -62,9 +64,11 @@ def train(
 ) -> Figures:
     source, target = (load_tokenizer(vocab.path, language) for language in source_and_target(lang))
     pairs, validation = Pairs.open(encode.path, "train", lang), Validation(encode.path, target, lang, ranks)
+    runs = read_json(encode.path / RUNS) if RUNS in encode.manifest.files else []
+    sampler = mixed(pairs, runs, weights, config.replay)
     machine = ranks.from_main(_machine(config, ranks))
     if ranks.is_main and not (out / RECIPE).exists():  # a resume keeps its choices, on whatever hardware
-        situation = _situation(pairs, validation.pairs, source, target, encode, vocab, machine)
+        situation = _situation(sampler, validation.pairs, source, target, encode, vocab, config, machine)
         write_json(out / RECIPE, asdict(choose_recipe(model_config, config, situation)))
     recipe = Recipe.from_json(ranks.from_main(read_json(out / RECIPE) if ranks.is_main else {}))
     choices = recipe.choices(model_config, config)
@@ -75,22 +79,17 @@ def train(
     shortlist = _shortlist(pairs.target, drilled, target, recipe, parent) if recipe.shape.share_embeddings else None
 
     torch.manual_seed(seed)
-    model = Transformer(recipe.shape)
-    if parent:
-        check_model(parent)
-        load_weights(model, parent)
-    else:
-        initialise(model)
+    model = starting_model(recipe.shape, lang, (source, target), config)
     parameters = sum(parameter.numel() for parameter in model.parameters())
     machinery = f"{ranks.count} x {ranks.device_name} in {ranks.precision}"
     log.info("train: %s parameters, %s pairs, on %s", f"{parameters:,}", f"{len(pairs):,}", machinery)
     log.info("train: chose %s", " ".join(f"{name}={value}" for name, value in choices.items()) or "nothing itself")
 
     learner = Learner(model, config, recipe.weight_decay, recipe.consistency, ranks, shortlist)
-    trainer = Trainer(learner, pairs, validation, config, recipe, out)
-    rate, share_left = recipe.subword_dropout, 1 - budget_used(trainer.state, recipe, len(pairs))
+    trainer = Trainer(learner, sampler, validation, config, recipe, out)
+    rate, share_left = recipe.subword_dropout, 1 - budget_used(trainer.state, recipe, len(sampler))
     respell = Respelling(source, target, rate, recipe.shape.max_length) if rate else None
-    compiled = config.compile is True or recipe.repays_compiling(machine, pairs.target.tokens, share_left)
+    compiled = config.compile is True or recipe.repays_compiling(machine, sampler.target_tokens, share_left)
     with saving_on_stop():
         trainer.run(seed, [change for change in (drills, respell) if change], compiled)
     if ranks.is_main:
@@ -98,10 +97,12 @@ def train(
         normalisation, usual_length = read_json(encode.path / NORMALISATION), _usual_length(pairs.source, parent)
         bundle = Bundle(lang, recipe.shape, normalisation, shortlist, has_stand_ins, usual_length)
         _write_bundle(bundle, trainer.learner.averaged, vocab, out)
-    state = trainer.state
+    state, used = trainer.state, shares_used(trainer.state, recipe, len(sampler))
     return {
         "steps": state.step,
-        "epochs": round(state.sentences / len(pairs), 2),
+        "epochs": round(state.sentences / len(sampler), 2),
+        "stopped_by": "patience" if trainer.stopped_early else max(used, key=used.__getitem__),
+        "weights": [round(drawn / size, 3) for size, drawn in sampler.sources],
         "training_seconds": round(state.seconds, 2),
         "best_step": state.best_step,
         "valid_bleu": round(state.best_bleu, 2),
@@ -123,16 +124,21 @@ def _machine(config: TrainConfig, ranks: Ranks) -> Machine:
 
 
 def _situation(
-    pairs: Pairs,
+    sampler: Sampler,
     valid: Pairs,
     source: Tokenizer,
     target: Tokenizer,
     encode: Artifact,
     vocab: Artifact,
+    config: TrainConfig,
     machine: Machine,
 ) -> Situation:
+    named = (config.init_from, config.teacher, config.back_translator)
+    parent, teacher, reverse = (read_bundle(Path(model)).shape if model else None for model in named)
     return Situation(
-        corpus_tokens=pairs.target.tokens,
+        corpus_tokens=sampler.target_tokens,
+        teacher=teacher,
+        reverse=reverse,
         valid_tokens=valid.target.tokens,
         machine=machine,
         has_subwords=any(map(any, source.halves())),
@@ -141,6 +147,7 @@ def _situation(
             "target_vocab": target.size,
             "share_embeddings": is_joint(vocab.path),
             "max_length": read_json(encode.path / LIMITS)["max_length"],
+            **({"activation": parent.activation, "biases": parent.biases} if parent else {}),
         },
     )
 

@@ -13,12 +13,12 @@ from torch import Tensor
 
 from hanying.pipeline.config.train import TrainConfig
 from hanying.pipeline.errors import HanyingError
-from hanying.pipeline.stages.train.batches import Pairs
 from hanying.pipeline.stages.train.checkpoints import load_checkpoint, newest_sound_checkpoint, save_checkpoint
 from hanying.pipeline.stages.train.costs import flops_per_token
 from hanying.pipeline.stages.train.learner import Learner
 from hanying.pipeline.stages.train.metrics import Metrics
 from hanying.pipeline.stages.train.replay import SAMPLES, Plain, proven_replay
+from hanying.pipeline.stages.train.sampler import Sampler
 from hanying.pipeline.stages.train.schedule import State, budget_used, learning_rate
 from hanying.pipeline.stages.train.sizing import Recipe
 from hanying.pipeline.stages.train.stopping import stop_request
@@ -34,9 +34,10 @@ REPORT_EVERY = 10  # updates; reading a loss waits for the GPU, so they are read
 
 class Trainer:
     def __init__(
-        self, learner: Learner, pairs: Pairs, validation: Validation, config: TrainConfig, recipe: Recipe, out: Path
+        self, learner: Learner, sampler: Sampler, validation: Validation, config: TrainConfig, recipe: Recipe, out: Path
     ) -> None:
-        self.learner, self.pairs, self.validation, self.config, self.recipe = learner, pairs, validation, config, recipe
+        self.learner, self.sampler, self.validation = learner, sampler, validation
+        self.config, self.recipe = config, recipe
         self.ranks = learner.ranks
         self.checkpoints = out / CHECKPOINTS
         self.state = State()
@@ -45,9 +46,9 @@ class Trainer:
         self.resumed_from = self.state.step
         self.metrics = Metrics(out, self.state.step) if self.ranks.is_main else None
         self.unreported: list[tuple[Tensor, int]] = []  # each update's loss and gradient norm, and its tokens
-        self.rate = 0.0
+        self.rate, self.stopped_early = 0.0, False
         scored = replace(recipe.shape, target_vocab=len(learner.shortlist or range(recipe.shape.target_vocab)))
-        self.flops_per_token = recipe.passes * flops_per_token(scored, pairs.source.tokens / pairs.target.tokens)
+        self.flops_per_token = recipe.passes * flops_per_token(scored, sampler.source_tokens / sampler.target_tokens)
         self.clock_zero = time.monotonic() - self.state.seconds
         self.saved_at = self.state.seconds
         self.reported_at = time.monotonic()
@@ -55,7 +56,7 @@ class Trainer:
     def run(self, seed: int, changes: list[Change], compiled: bool) -> None:
         """Train to the end of the budget, and leave the best weights in `learner.averaged`."""
         state, recipe = self.state, self.recipe
-        coming = partial(updates, self.pairs, recipe.batch_tokens, seed, ranks=self.ranks, changes=changes)
+        coming = partial(updates, self.sampler, recipe.batch_tokens, seed, ranks=self.ranks, changes=changes)
         way = proven_replay(self.learner, list(islice(coming(0), SAMPLES))) if compiled else Plain(self.learner)
         stream = map(way.prepared, coming(state.sentences))
         update = next(stream)
@@ -82,10 +83,11 @@ class Trainer:
         self.learner.all_averaged.copy_(self.best_weights)
 
     def _used(self) -> float:
-        return budget_used(self.state, self.recipe, len(self.pairs))
+        return budget_used(self.state, self.recipe, len(self.sampler))
 
     def _finished(self) -> bool:
         if self.config.patience and self.state.stale_validations >= self.config.patience:
+            self.stopped_early = True
             log.info("train: stopping early, with no gain in the last %d validations", self.config.patience)
             return True
         return self._used() >= 1
@@ -133,7 +135,7 @@ class Trainer:
             self.best_weights.copy_(self.learner.all_averaged)
         (state.validation_seconds,) = self.ranks.largest(time.monotonic() - started)
         self._record(valid_loss=loss, valid_bleu=bleu)
-        epoch = state.sentences / len(self.pairs)
+        epoch = state.sentences / len(self.sampler)
         log.info("train: step %d, epoch %.1f, validation loss %.3f, greedy BLEU %.1f", state.step, epoch, loss, bleu)
         self.reported_at = time.monotonic()
 

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from hanying.pipeline.stages.train.batches import Pairs
 from hanying.pipeline.stages.train.ranks import Ranks
+from hanying.pipeline.stages.train.sampler import Sampler
 
 type Change = Callable[[Pairs, np.random.Generator], Pairs]
 
@@ -21,11 +22,11 @@ class Update(NamedTuple):
 
 
 def updates(
-    corpus: Pairs, tokens: int, seed: int, seen: int, ranks: Ranks, changes: Sequence[Change] = ()
+    sampler: Sampler, tokens: int, seed: int, seen: int, ranks: Ranks, changes: Sequence[Change] = ()
 ) -> Iterator[Update]:
     """All randomness follows from the seed and the data position, so a resume has no generator state to restore."""
-    for draw in corpus.draws(tokens, seed, seen):
-        pairs = corpus.take(draw)
+    for draw in sampler.draws(tokens, seed, seen):
+        pairs = sampler.pairs.take(draw)
         for number, change in enumerate(changes):
             pairs = change(pairs, np.random.default_rng([seed, seen, number, 2]))  # alike on every rank
         mine = pairs.take(pairs.share(ranks.index, ranks.count)) if ranks.count > 1 else pairs

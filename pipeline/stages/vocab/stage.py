@@ -11,6 +11,7 @@ import polars as pl
 from hanying.pipeline.config.vocab import VocabConfig
 from hanying.pipeline.config.workers import WorkersConfig
 from hanying.pipeline.sources.readers.text import read_lines
+from hanying.pipeline.stages.vocab.extension import extend_vocabulary
 from hanying.pipeline.store import Artifact
 from hanying.pipeline.store.artifact import Figures
 from hanying.pipeline.store.pair_files import count_pairs, read_shard, split_files
@@ -30,11 +31,16 @@ MOST_AUTO_PIECES = 32_000
 AUTO_WORDS = 30_000
 
 
-def vocab(config: VocabConfig, workers: WorkersConfig, clean: Artifact, out: Path) -> Figures:
+def vocab(
+    config: VocabConfig, workers: WorkersConfig, clean: Artifact, synthetic: Artifact | None, out: Path
+) -> Figures:
+    shards = split_files(clean.path, "train") + (split_files(synthetic.path, "train") if synthetic else [])
     if config.reuse:
         shutil.copytree(config.reuse, out, dirs_exist_ok=True, copy_function=shutil.copyfile)
+        if config.extend:
+            extend_vocabulary(out, _sample(shards)[0])
     else:
-        sample, pairs = _sample(split_files(clean.path, "train"))
+        sample, pairs = _sample(shards)
         description: dict[str, object] = {"kind": config.kind, "joint": config.joint}
         if config.kind == "jieba":
             description |= _learn_word_lists(config, workers, sample)

@@ -25,6 +25,9 @@ class Tokenizer(Protocol):
     def pieces(self) -> list[str]:
         """A distinct name for each id."""
 
+    def spelling(self, piece: str) -> list[int]:
+        """The ids that stand here for a piece of a larger vocabulary."""
+
     def halves(self) -> list[tuple[int, int]]:
         """For each id, two that together spell the same text, or (PAD, PAD)."""
 
@@ -40,6 +43,11 @@ def load_tokenizer(folder: Path, language: Language) -> Tokenizer:
             from hanying.pipeline.text.tokenizers.words import WordTokenizer
 
             return WordTokenizer(description["words"][table], language, description["terms"])
+        if description["kind"] == "marian":
+            from hanying.pipeline.text.tokenizers.listed import ListedSubwordTokenizer
+
+            model, start = (folder / f"{language}.model").read_bytes(), description["start"].get(language, [])
+            return ListedSubwordTokenizer(model, description["words"][table], start)
         from hanying.pipeline.text.tokenizers.subwords import SubwordTokenizer
 
         return SubwordTokenizer((folder / f"{table}.model").read_bytes())
@@ -52,6 +60,6 @@ def is_joint(folder: Path) -> bool:
 
 
 def stand_in_ids(tokenizer: Tokenizer) -> list[int]:
-    """In the order of STAND_INS. Only a list of words from version 0.1.0 has none."""
-    ids = [sentence[-1] for sentence in tokenizer.encode(list(STAND_INS))]
-    return [] if UNK in ids else ids
+    """In the order of STAND_INS. A list of words from version 0.1.0 has none, and neither has a Marian model."""
+    ids = [sentence[-1] if sentence else UNK for sentence in tokenizer.encode(list(STAND_INS))]
+    return ids if UNK not in ids and len(set(ids)) == len(ids) else []

@@ -2,6 +2,7 @@
 
 import io
 import re
+from functools import cached_property
 from itertools import chain, groupby
 
 import sentencepiece
@@ -33,6 +34,17 @@ class SubwordTokenizer:
 
     def pieces(self) -> list[str]:
         return self.processor.id_to_piece(list(range(self.size)))
+
+    def spelling(self, piece: str) -> list[int]:
+        return self._without_start.encode(piece.replace("▁", " ")) or [UNK]
+
+    @cached_property
+    def _without_start(self) -> sentencepiece.SentencePieceProcessor:
+        from sentencepiece.sentencepiece_model_pb2 import ModelProto
+
+        proto = ModelProto.FromString(self.processor.serialized_model_proto())
+        proto.normalizer_spec.add_dummy_prefix = False
+        return sentencepiece.SentencePieceProcessor(model_proto=proto.SerializeToString())
 
     def halves(self) -> list[tuple[int, int]]:
         pieces = self.pieces()

@@ -97,6 +97,9 @@ class WordTokenizer:
     def pieces(self) -> list[str]:
         return list(self.words)
 
+    def spelling(self, piece: str) -> list[int]:
+        return self.encode([piece])[0] or [UNK]
+
     def halves(self) -> list[tuple[int, int]]:
         return [(PAD, PAD)] * self.size
 

@@ -71,5 +71,6 @@ def _rounded(model: Transformer, precision: torch.dtype) -> Transformer:
     model = copy.deepcopy(model, memo={id(weight): weight for weight in model.parameters()})
     for module in model.modules():
         if isinstance(module, torch.nn.Linear):
-            module.weight = torch.nn.Parameter(module.weight.to(precision), requires_grad=False)
+            for name, weight in list(module.named_parameters()):
+                setattr(module, name, torch.nn.Parameter(weight.to(precision), requires_grad=False))
     return model

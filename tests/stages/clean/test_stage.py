@@ -1,6 +1,5 @@
 import random
 
-import numpy as np
 import polars as pl
 import pytest
 from opencc import OpenCC
@@ -63,7 +62,8 @@ def test_a_pair_keeps_its_source_file_and_line_through_clean_and_its_source_thro
     for part in ("train", "valid", "test"):
         assert cleaned.table(f"origins/{part}").rows() == [places[pair] for pair in cleaned.pairs(part)]
     assert cleaned.table("rejected").select("source", "file", "line").rows() == [("tm", "old/b.tsv", 151)]
-    names = [encoded.manifest.figures["sources"][number] for number in np.load(encoded.path / "train.sources.npy")]
+    runs = zip(encoded.manifest.figures["sources"], read_json(encoded.path / "sources.json"), strict=True)
+    names = [name for name, run in runs for _ in range(run["pairs"])]
     assert names == [places[pair][0] for pair in cleaned.pairs("train")]
 
 

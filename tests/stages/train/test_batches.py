@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from hanying.model.shape import EOS, PAD, SOS
 from hanying.model.tokens import Tokens
 from hanying.pipeline.stages.train.packing import fill_rows
+from hanying.pipeline.stages.train.sampler import Sampler
 from support.training import make_pairs, random_pairs, tiny_model
 
 
@@ -45,7 +46,7 @@ def test_sentences_that_share_a_row_do_not_see_each_other(tmp_path):
 @pytest.mark.parametrize("ranks", [1, 2, 3])
 def test_each_example_comes_once_an_epoch_on_any_number_of_ranks(tmp_path, count, tokens, ranks):
     pairs, seen = random_pairs(tmp_path, count), []
-    for draw in pairs.draws(tokens, seed=1, seen=0):
+    for draw in Sampler(pairs).draws(tokens, seed=1, seen=0):
         seen += [index for rank in range(ranks) for index in draw[pairs.take(draw).share(rank, ranks)]]
         if len(seen) >= 2 * count:
             break
@@ -54,11 +55,11 @@ def test_each_example_comes_once_an_epoch_on_any_number_of_ranks(tmp_path, count
 
 def test_updates_hold_the_tokens_asked_for_and_resume_anywhere(tmp_path):
     pairs = random_pairs(tmp_path, 300)
-    draws = [draw.tolist() for draw in islice(pairs.draws(200, seed=1, seen=0), 30)]
+    draws = [draw.tolist() for draw in islice(Sampler(pairs).draws(200, seed=1, seen=0), 30)]
     assert all(175 < pairs.target.lengths(np.array(draw)).sum() <= 200 for draw in draws[:8])
     assert all(80 < pairs.target.lengths(np.array(draw)).sum() <= 200 for draw in draws)
     for stop in (3, 17):
-        resumed = pairs.draws(200, seed=1, seen=sum(map(len, draws[:stop])))
+        resumed = Sampler(pairs).draws(200, seed=1, seen=sum(map(len, draws[:stop])))
         assert [draw.tolist() for draw in islice(resumed, 30 - stop)] == draws[stop:]
 
 

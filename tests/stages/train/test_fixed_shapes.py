@@ -13,6 +13,7 @@ from hanying.pipeline.graph.run import run_pipeline
 from hanying.pipeline.stages.train.batches import Pairs
 from hanying.pipeline.stages.train.grids import Grid
 from hanying.pipeline.stages.train.replay import SAMPLES, Replay, proven_replay
+from hanying.pipeline.stages.train.sampler import Sampler
 from hanying.pipeline.stages.train.updates import updates
 from support.commands import real_data
 from support.training import make_pairs, random_pairs, run_out_of_memory, tiny_learner, whole_update
@@ -113,7 +114,7 @@ def test_grids_are_nine_tenths_full_on_real_corpora(store, corpus):
     encoded = run_pipeline(config, store, until="encode").stages["encode"].artifact.path
     pairs, ranks = Pairs.open(encoded, "train", "zh2en"), tiny_learner().ranks
     for tokens in (2000, 8000):
-        coming = (update.pairs for update in updates(pairs, tokens, 1, 0, ranks))
+        coming = (update.pairs for update in updates(Sampler(pairs), tokens, 1, 0, ranks))
         grid = Grid.fitting(list(islice(coming, SAMPLES)), most_tokens=50_000)
         fitting = [unseen for unseen in islice(coming, 200) if grid.pack(unseen, pinned=False) is not None]
         assert len(fitting) >= 194

@@ -6,11 +6,11 @@ from hanying.pipeline.stages.train.costs import Machine
 from hanying.pipeline.stages.train.sizing import Situation, choose_recipe
 
 
-def choose(tokens, gpus=0, model=None, subwords=True, peak=7e14, **train):
+def choose(tokens, gpus=0, model=None, subwords=True, peak=7e14, teacher=None, **train):
     vocab = 30_000 if tokens > 1e7 else 2_500
     machine = Machine.of_gpus(gpus, peak, True) if gpus else Machine.of_cores(2, "float32")
     fixed = {"source_vocab": vocab, "target_vocab": vocab}
-    situation = Situation(int(tokens), 10_000, machine, subwords, fixed)
+    situation = Situation(int(tokens), 10_000, machine, subwords, fixed, teacher=teacher)
     return choose_recipe(ModelConfig(**model or {}), TrainConfig(**train), situation)
 
 
@@ -83,3 +83,9 @@ def test_only_a_long_enough_run_on_a_gpu_compiles():
     assert compiles(card) and compiles(card, max_minutes=3) and compiles(card, max_steps=100_000)
     assert not (compiles(card, max_minutes=0.5) or compiles(card, max_steps=300) or compiles(card, 0.05, max_minutes=3))
     assert not compiles(Machine.of_cores(2, "bf16")) and not compiles(Machine.of_gpus(1, 7e14, can_compile=False))
+
+
+def test_a_student_is_narrower_than_its_teacher_and_has_a_shallower_decoder():
+    teacher = choose(6e8, gpus=8).shape
+    student = choose(6e8, gpus=8, teacher=teacher).shape
+    assert student.width < teacher.width and 2 * student.decoder_layers <= teacher.decoder_layers

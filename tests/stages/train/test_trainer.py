@@ -11,9 +11,9 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from hanying.pipeline.config.load import load_config
 from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.graph.declaration import STAGES
-from hanying.pipeline.graph.fine_tuning import inherit_from_parent, referenced_models
 from hanying.pipeline.graph.job import Job
 from hanying.pipeline.graph.launching.rank import run_rank
+from hanying.pipeline.graph.other_models import pinned, referenced_models
 from hanying.pipeline.graph.run import run_pipeline
 from hanying.pipeline.stages.train import checkpoints
 from hanying.pipeline.stages.train.learner import Learner
@@ -28,7 +28,7 @@ SHORT += ["train.subword_dropout=0.3"]
 @pytest.fixture
 def job(toy_store, toy_corpus):
     def job(*settings, corpus=toy_corpus):
-        config = inherit_from_parent(load_config(corpus=[str(corpus)], overrides=[*TINY, *SHORT, *settings]), toy_store)
+        config = pinned(load_config(corpus=[str(corpus)], overrides=[*TINY, *SHORT, *settings]), toy_store)
         stages = run_pipeline(config, toy_store, until="encode").stages
         versions = {name: outcome.artifact for name, outcome in stages.items()} | referenced_models(config, toy_store)
         return Job(STAGES["train"], config, toy_store, STAGES["train"].fill(versions))

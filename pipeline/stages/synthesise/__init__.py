@@ -1,0 +1,1 @@
+"""More pairs than the corpus has: back-translated, distilled and replayed."""

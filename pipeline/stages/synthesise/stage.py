@@ -1,0 +1,126 @@
+"""The synthesise stage. Its output is laid out as clean's training split is, and it goes on from its last shard."""
+
+import logging
+from collections import Counter
+from functools import cache
+from pathlib import Path
+
+import polars as pl
+
+from hanying.pipeline.config.clean import CleanConfig
+from hanying.pipeline.sources.fetching.fetch import FetchedSource
+from hanying.pipeline.stages.clean.ancestors import Ancestors
+from hanying.pipeline.stages.clean.overlap import HeldOut
+from hanying.pipeline.stages.clean.rules import first_reason
+from hanying.pipeline.stages.clean.text import normalise_column
+from hanying.pipeline.stages.synthesise.everyday import everyday_pairs
+from hanying.pipeline.stages.synthesise.tasks import Planner, Task
+from hanying.pipeline.store.artifact import Artifact, Figures
+from hanying.pipeline.store.pair_files import (
+    NORMALISATION,
+    TRAINING_SOURCES,
+    origins_file,
+    read_shard,
+    split_files,
+    write_shard,
+)
+from hanying.pipeline.system.files import read_json, write_json
+from hanying.pipeline.system.progress import report_progress
+from hanying.pipeline.text.languages import LANGUAGES, Direction, source_and_target
+from hanying.pipeline.translate.translator import Translator
+
+log = logging.getLogger(__name__)
+
+TRANSLATED_AT_ONCE, COPIED_AT_ONCE = 20_000, 250_000
+FAULTS = {"loop", "length"}
+
+
+def synthesise(
+    lang: Direction,
+    config: CleanConfig,
+    monolingual: tuple[FetchedSource, ...],
+    reverse: Path | None,
+    teacher: Path | None,
+    replayed: Path | None,
+    clean: Artifact,
+    parent: Artifact | None,
+    out: Path,
+) -> Figures:
+    settings = read_json(clean.path / NORMALISATION)
+    planner = Planner(*source_and_target(lang), clean, settings)
+    tasks = [
+        task
+        for n, text in enumerate(monolingual)
+        for task in planner.from_text(f"monolingual.{n}", text, reverse, teacher)
+    ]
+    tasks += planner.from_teacher(teacher) if teacher else ()
+    tasks += planner.from_parent(replayed, parent) if replayed else ()
+    tasks = [task for task in tasks if len(task.texts)]
+    writer = ShardWriter(config, _held_out(clean, parent, replayed, settings), out)
+
+    sources: list[Figures] = []
+    done, total = 0, sum(len(task.texts) for task in tasks)
+    for task in tasks:
+        name = task.name + f" {len(sources) + 1}" * any(one["name"] == task.name for one in sources)
+        fates = Counter[str]()
+        for number, texts in enumerate(task.texts.iter_slices(TRANSLATED_AT_ONCE if task.model else COPIED_AT_ONCE)):
+            report_progress("synthesise", done / total, name)
+            fates += writer.shard(f"{len(sources):03d}-{number:05d}", name, task, texts)
+            done += len(texts)
+        described = {"name": name, "kind": task.kind, "given": task.given, "licence": task.licence}
+        sources.append(described | {"pairs": fates.pop("kept", 0), "rejected": dict(sorted(fates.items()))})
+        log.info("synthesise: %s pairs from %s; %s rejected", f"{sources[-1]['pairs']:,}", name, f"{fates.total():,}")
+    report_progress("synthesise", 1)
+    for draft in out.rglob(".*.tmp"):
+        draft.unlink()
+    write_json(out / NORMALISATION, settings)
+    write_json(out / TRAINING_SOURCES, [{key: one[key] for key in ("name", "kind", "given")} for one in sources])
+    return {"pairs": sum(one["pairs"] for one in sources), "sources": sources}
+
+
+def _held_out(clean: Artifact, parent: Artifact | None, replayed: Path | None, settings: Figures) -> HeldOut:
+    """All that this model, or one before it, is validated or tested on."""
+    sets = [read_shard(file) for split in ("valid", "test") for file in split_files(clean.path, split)]
+    inherited = [one.pairs for one in Ancestors.of(parent).held_out()]
+    if replayed and not inherited:
+        inherited = [everyday_pairs()[split] for split in ("valid", "test")]
+    return HeldOut.of(pl.concat(sets + inherited, how="diagonal").rechunk(), settings)
+
+
+class ShardWriter:
+    def __init__(self, config: CleanConfig, held_out: HeldOut, out: Path) -> None:
+        self.config, self.held_out, self.out = config, held_out, out
+        self.translator = cache(lambda model, beam: Translator(model, beam=beam).fixed)
+
+    def shard(self, stem: str, name: str, task: Task, texts: pl.DataFrame) -> Counter[str]:
+        """Returns how many pairs met each fate. The file that says so is written last, and marks the shard as done."""
+        fates = self.out / "fates" / f"{stem}.json"
+        if not fates.is_file():
+            pairs = self._judged(self._translated(task, texts))
+            kept, file = pairs.filter(pl.col("reason").is_null()), self.out / "train" / f"{stem}.parquet"
+            if len(kept):
+                write_shard(kept.select(LANGUAGES), file)
+                write_shard(
+                    kept.select(pl.lit(name).alias("source"), pl.col("^(file|line)$"), "zh").drop("zh"),
+                    origins_file(file),
+                )
+            write_shard(pairs.drop_nulls("reason").with_columns(source=pl.lit(name)), self.out / "rejected" / file.name)
+            write_json(fates, dict(sorted(Counter(pairs["reason"].fill_null("kept")).items())))
+        return Counter(read_json(fates))
+
+    def _translated(self, task: Task, texts: pl.DataFrame) -> pl.DataFrame:
+        if not task.model:
+            return texts.with_columns(fault=pl.lit(None, pl.String))
+        translator = self.translator(task.model, task.beam)
+        best = [result.attempts[0] for result in translator.results(texts[translator.source], scored=False)]
+        barred = set() if task.kind == "back-translated" else FAULTS  # a poor source still teaches its real target
+        faults = pl.Series("fault", [min(barred & set(one.flags), default=None) for one in best], pl.String)
+        return texts.with_columns(pl.Series(translator.target, [one.text for one in best], pl.String), faults)
+
+    def _judged(self, pairs: pl.DataFrame) -> pl.DataFrame:
+        """By the rules that real pairs pass."""
+        read = {f"{language}_read": pairs[language] for language in LANGUAGES}
+        pairs = pairs.with_columns(normalise_column(pairs[one], one, self.held_out.settings) for one in LANGUAGES)
+        reasons = first_reason(pairs.with_columns(**read, problem=None), self.config).cast(pl.String)
+        reasons = reasons.fill_null(pairs["fault"]).scatter(self.held_out.found_in(pairs)["row"].unique(), "leak")
+        return pairs.drop("fault").with_columns(reasons)

@@ -1,0 +1,1 @@
+"""Marian (OPUS-MT) models in the layout of Transformers, as ordinary bundles."""
