@@ -89,7 +89,7 @@ STAGES = {
         Stage(
             "vocab",
             "Learn the vocabularies from the training split.",
-            revision=2,
+            revision=3,
             sections=("vocab", "workers"),
             slots={"clean": Slot("clean", ("train",)), "synthesise": Slot("synthesise", ("train",))},
         ),

@@ -20,10 +20,10 @@ from support.versions import run_in_process
 
 # Each data stage's revision, and a digest of what it makes of the corpus below. Change both, or neither.
 GOLDEN = {
-    "download": (3, "156b4fd0c9f7"),
-    "clean": (4, "39fcdac4a587"),
-    "vocab": (2, "5b83320f1977"),
-    "encode": (3, "8ac3a68a71f8"),
+    "download": (4, "f89aad9ad583"),
+    "clean": (5, "5e4586e7b210"),
+    "vocab": (3, "5b83320f1977"),
+    "encode": (4, "5acf60d483c0"),
 }
 UNTIDY = [
     ("我 愛 學習 ＡＢＣ,你呢?", "I love learning ABC &amp; you?"),

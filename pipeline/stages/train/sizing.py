@@ -15,6 +15,7 @@ from hanying.pipeline.stages.train.costs import Machine
 LARGE_CORPUS_TOKENS = 1e7  # from here on, a model has little chance to learn its corpus by heart
 BUSY_SECONDS = 0.015  # a GPU idles through much of a shorter update
 UPDATES_OF_A_LONG_RUN = 20_000  # an update grows to keep GPUs busy only while this many are left
+SHORT_SENTENCE, STEADY_UPDATE = 13, 8000  # target tokens
 STUDENT_WIDTH = 0.75  # at most, of the teacher's
 GPU_SECONDS_BETWEEN_VALIDATIONS = 20  # each takes about a second, however quick the card
 
@@ -49,6 +50,7 @@ class Situation:
     machine: Machine
     has_subwords: bool
     fixed: dict[str, Any]  # the fields of Shape that the vocabulary and the encoding decide
+    sentence_tokens: float = 1  # the mean of the targets
     passes: int = 1  # of each batch
     teacher: Shape | None = None
     reverse: Shape | None = None  # of the model that back-translated
@@ -106,7 +108,7 @@ def choose_recipe(model: ModelConfig, train: TrainConfig, situation: Situation) 
     shape = _shape(model, size, situation, dropout)
     batch_tokens = _given(train.batch_tokens, _batch_tokens(tokens, shape, train, situation))
     steps = min(train.max_steps or math.inf, tokens / batch_tokens)
-    rate = _given(train.learning_rate, _learning_rate(shape, train))
+    rate = _given(train.learning_rate, _learning_rate(shape, train, situation.sentence_tokens, batch_tokens))
     affordable = tokens / situation.valid_tokens  # one costs about as much as training on its tokens
     validations = min(max(0.03 * affordable, min(0.06 * affordable, 3), 1), 100)
     if situation.machine.on_gpu:
@@ -211,7 +213,7 @@ def _batch_tokens(training_tokens: float, shape: Shape, train: TrainConfig, situ
     return max(50, int(round(min(tokens, situation.corpus_tokens / 10), -1)))
 
 
-def _learning_rate(shape: Shape, train: TrainConfig) -> float:
+def _learning_rate(shape: Shape, train: TrainConfig, sentence_tokens: float, batch_tokens: int) -> float:
     if train.schedule == "constant":
         return 1e-4
     rate = 0.55 / shape.width
@@ -219,7 +221,9 @@ def _learning_rate(shape: Shape, train: TrainConfig) -> float:
         rate *= 2.8
     if shape.norm == "post":
         rate /= 2
-    return float(f"{rate / 4 if train.init_from else rate:.2g}")
+    # In small updates of long sentences, a new model finds the alignment only at a lower rate.
+    calm = min(1, max((SHORT_SENTENCE / sentence_tokens) ** 1.5, batch_tokens / STEADY_UPDATE, 0.4))
+    return float(f"{rate * (0.25 if train.init_from else calm):.2g}")
 
 
 def _weight_decay(rate: float, steps: float, epochs: float) -> float:

@@ -137,6 +137,7 @@ def _situation(
     parent, teacher, reverse = (read_bundle(Path(model)).shape if model else None for model in named)
     return Situation(
         corpus_tokens=sampler.target_tokens,
+        sentence_tokens=sampler.target_tokens / len(sampler),
         teacher=teacher,
         reverse=reverse,
         valid_tokens=valid.target.tokens,

@@ -76,7 +76,8 @@ def _auto_size(learn: partial[bytes], sample: pl.DataFrame, pairs: int, language
     except VocabularyTooSmallError as error:
         characters = error.minimum
     letters = int(sample["en"].str.len_chars().sum()) * pairs / len(sample)
-    merges = sum({"zh": 1.0, "en": 2.2}[language] * letters**0.5 for language in languages)
+    growth = min(letters**0.5, 10 * letters ** (1 / 3))  # slower from a million on: each piece costs every update time
+    merges = sum({"zh": 1.0, "en": 2.2}[language] * growth for language in languages)
     return max(characters, min(characters + int(merges), MOST_AUTO_PIECES) // 8 * 8)
 
 

@@ -6,11 +6,11 @@ from hanying.pipeline.stages.train.costs import Machine
 from hanying.pipeline.stages.train.sizing import Situation, choose_recipe
 
 
-def choose(tokens, gpus=0, model=None, subwords=True, peak=7e14, teacher=None, **train):
+def choose(tokens, gpus=0, model=None, subwords=True, peak=7e14, teacher=None, length=10, **train):
     vocab = 30_000 if tokens > 1e7 else 2_500
     machine = Machine.of_gpus(gpus, peak, True) if gpus else Machine.of_cores(2, "float32")
     fixed = {"source_vocab": vocab, "target_vocab": vocab}
-    situation = Situation(int(tokens), 10_000, machine, subwords, fixed, teacher=teacher)
+    situation = Situation(int(tokens), 10_000, machine, subwords, fixed, length, teacher=teacher)
     return choose_recipe(ModelConfig(**model or {}), TrainConfig(**train), situation)
 
 
@@ -89,3 +89,10 @@ def test_a_student_is_narrower_than_its_teacher_and_has_a_shallower_decoder():
     teacher = choose(6e8, gpus=8).shape
     student = choose(6e8, gpus=8, teacher=teacher).shape
     assert student.width < teacher.width and 2 * student.decoder_layers <= teacher.decoder_layers
+
+
+def test_long_sentences_get_a_lower_rate_only_in_small_updates():
+    def share(**budget):
+        return choose(5e6, length=25, **budget).learning_rate / choose(5e6, **budget).learning_rate
+
+    assert share(max_minutes=10) < 0.7 and share(max_minutes=10, batch_tokens=25_000) == 1
