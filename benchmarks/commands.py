@@ -106,7 +106,7 @@ def cases(model: Path, folder: Path, store: Path) -> Iterator[Case]:
             (1,),
             lambda _, kind=kind: ["export", "--model", model, "--format", kind, "--out", store],
         )
-    for command, ids in {"list": 0, "show": 1, "diff": 2, "verify": 0, "gc": 0, "promote": 1}.items():
+    for command, ids in {"list": 0, "show": 1, "history": 0, "diff": 2, "verify": 0, "gc": 0, "promote": 1}.items():
         yield command, "runs stored", VERSIONS, on_store(command, ids)
 
 

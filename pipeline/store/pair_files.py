@@ -13,7 +13,6 @@ from hanying.pipeline.system.files import flush
 ROW_GROUP_PAIRS = 50_000
 SOURCES = "sources.json"  # of download: each source's name, its place in the config, and the rows of each of its files
 TRAINING_SOURCES = "origins/sources.json"  # of clean and synthesise: each one's `name`, `kind` and `given` place
-NORMALISATION = "normalisation.json"
 
 
 def source_files(download: Path, role: str, index: int) -> list[Path]:

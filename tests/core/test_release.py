@@ -57,8 +57,10 @@ def test_an_earlier_releases_fine_tuning_keeps_its_lineage_and_can_be_undone_and
     corpus = write_corpus(tmp_path / "all.tsv", toy_pairs(1500))
     shape = ["model.width=auto", "model.feed_forward=auto", "train.max_steps=2", "clean.hold_out.fraction=0.2"]
     stages = run_in_process(store, corpus, f"train.init_from={child.id}", "name=third", *shape).stages
-    assert len(training_data(stages["train"].artifact)) == 3
-    assert [score["overlap"] for score in stages["evaluate"].artifact.manifest.figures["scores"].values()] == [0, 0]
+    assert [one.stage for one in training_data(stages["train"].artifact)] == ["clean", "synthesise", "clean", "clean"]
+    scores = stages["evaluate"].artifact.manifest.figures["scores"]
+    assert scores["valid"]["overlap"] == scores["test"]["overlap"] == 0
+    assert f"from toy ({child.id})" in (stages["train"].artifact.path / "model/README.md").read_text("utf-8")
     assert command("promote", "--previous").startswith(f"{parent.id} is promoted as toy")
 
 

@@ -11,7 +11,7 @@ from hanying.pipeline.store.names import promoted
 from hanying.pipeline.text.tokenizers import load_tokenizer
 from support.corpora import stored_pairs
 from support.models import TEXTS, write_vocabulary
-from support.toy import write_corpus
+from support.toy import toy_pairs, write_corpus
 from support.versions import run_in_process
 
 ACTIONS = {
@@ -87,6 +87,14 @@ def test_without_the_parents_data_its_own_translations_are_replayed(tune, toy_st
     sources, targets = zip(*stored_pairs(synthetic)[:40], strict=True)
     written = Translator(copy, beam=4).translate_batch(sources)
     assert sum(map(str.__eq__, written, targets)) >= 30
+
+
+def test_a_translation_that_the_new_corpus_corrects_is_not_replayed(toy_store, tmp_path):
+    corrected = [(zh, en.replace("cars", "vehicles")) for zh, en in toy_pairs() if "cars" in en]
+    corpus = write_corpus(tmp_path / "corrected.tsv", corrected)
+    stages = run_in_process(toy_store, corpus, "train.init_from=toy", until="synthesise").stages
+    replayed = stored_pairs(stages["synthesise"].artifact)
+    assert len(replayed) > 1000 and not any("cars" in en for _, en in replayed)
 
 
 @pytest.mark.parametrize("kind", ["sentencepiece", "jieba"])

@@ -161,7 +161,8 @@ def test_any_secret_reaches_the_server_and_is_kept_nowhere(server, store, comman
     assert target == f"/a.tsv{ending.partition('#')[0]}"
     if ":" in login:
         assert base64.b64decode(headers["Authorization"][6:]).decode() == login[:-1]
-    arguments = Namespace(config=None, corpus=[url], valid=[], test=[], lang=None, set=[f"data.test=['{url}']"])
+    paths = {"corpus": [url], "valid": [], "test": [], "monolingual": [url]}
+    arguments = Namespace(config=None, **paths, lang=None, set=[f"data.test=['{url}']"])
     shown += [Setup.from_arguments(arguments).model_dump_json(), caplog.text]
     stored = [f"{file}{file.is_file() and file.read_bytes()}" for file in store.root.rglob("*")]
     assert "hunter" not in "".join(stored + shown)

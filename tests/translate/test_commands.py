@@ -84,6 +84,8 @@ def test_the_stage_scores_what_users_get(toy_run):
     assert read_json(folder / "scores.json")["test"] == score(translations, [pairs["en"].to_list()], "en") | {
         "overlap": 0,
         "copy_bleu": 0,
+        "loop_rate": 0,
+        "lost_span_rate": 0,
     }
 
 
@@ -95,7 +97,7 @@ def test_the_stage_keeps_the_order_of_test_sets_and_uses_every_reference(toy_run
     pairs.with_columns(pl.Series("en.2", right)).write_parquet(clean / "test" / "000.zeta-set.parquet")
     pairs.write_parquet(clean / "test" / "001.alpha.parquet")
     (out := tmp_path / "out").mkdir()
-    scores = evaluate(EvaluateConfig(), Artifact(toy_run.path("train")), Artifact(clean), out)["scores"]
+    scores = evaluate(EvaluateConfig(), None, Artifact(toy_run.path("train")), Artifact(clean), out)["scores"]
     assert list(scores) == ["valid", "test", "test-alpha"]
     assert (scores["test"]["bleu"], scores["test"]["signature"][:7]) == (100, "nrefs:2")
     assert scores["test-alpha"]["bleu"] < 10

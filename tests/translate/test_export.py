@@ -122,7 +122,7 @@ def test_what_cannot_be_exported_is_a_message(models, tmp_path):
 
 
 def test_the_stage(toy_run, tmp_path):
-    figures = export(ExportConfig(formats=["ctranslate2"], int8=True), Artifact(toy_run.path("train")), tmp_path)
+    figures = export(ExportConfig(formats=["ctranslate2"], int8=True), None, Artifact(toy_run.path("train")), tmp_path)
     assert figures == {"ctranslate2": read_json(tmp_path / "ctranslate2" / "export.json")}
     assert figures["ctranslate2"]["precision"] == "int8"
     expected = Translator(toy_run.path("train")).translate(ZH[0])

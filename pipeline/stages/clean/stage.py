@@ -35,11 +35,11 @@ from hanying.pipeline.stages.clean.supplied import (
     write_supplied,
 )
 from hanying.pipeline.store.artifact import Artifact, Figures
-from hanying.pipeline.store.pair_files import NORMALISATION, SOURCES, TRAINING_SOURCES, count_pairs, source_files
+from hanying.pipeline.store.pair_files import SOURCES, TRAINING_SOURCES, count_pairs, source_files
 from hanying.pipeline.system.executor import keeping_processes, map_shards, worker_count
 from hanying.pipeline.system.files import read_json, write_json
 from hanying.pipeline.text.languages import LANGUAGES
-from hanying.pipeline.text.normalise import Settings
+from hanying.pipeline.text.normalise import NORMALISATION, Settings
 
 log = logging.getLogger(__name__)
 

@@ -18,7 +18,6 @@ from hanying.pipeline.stages.encode.corpus import LIMITS, RUNS, VALID_TEXT, arra
 from hanying.pipeline.store import Artifact
 from hanying.pipeline.store.artifact import Figures
 from hanying.pipeline.store.pair_files import (
-    NORMALISATION,
     TRAINING_SOURCES,
     read_shard,
     read_sources,
@@ -30,7 +29,7 @@ from hanying.pipeline.system.executor import map_shards
 from hanying.pipeline.system.files import read_json, write_json
 from hanying.pipeline.text.items import MAY_HAVE_ITEMS
 from hanying.pipeline.text.languages import LANGUAGES, Language
-from hanying.pipeline.text.normalise import normalise
+from hanying.pipeline.text.normalise import NORMALISATION, normalise
 from hanying.pipeline.text.stand_ins import with_stand_ins
 from hanying.pipeline.text.tokenizers import Tokenizer, load_tokenizer, stand_in_ids
 

@@ -17,7 +17,6 @@ from hanying.pipeline.stages.synthesise.everyday import everyday_pairs
 from hanying.pipeline.stages.synthesise.tasks import Planner, Task
 from hanying.pipeline.store.artifact import Artifact, Figures
 from hanying.pipeline.store.pair_files import (
-    NORMALISATION,
     TRAINING_SOURCES,
     origins_file,
     read_shard,
@@ -27,6 +26,7 @@ from hanying.pipeline.store.pair_files import (
 from hanying.pipeline.system.files import read_json, write_json
 from hanying.pipeline.system.progress import report_progress
 from hanying.pipeline.text.languages import LANGUAGES, Direction, source_and_target
+from hanying.pipeline.text.normalise import NORMALISATION
 from hanying.pipeline.translate.translator import Translator
 
 log = logging.getLogger(__name__)

@@ -72,12 +72,13 @@ class Planner:
                 pairs.with_columns(key=letter_keys(pairs["zh"] + pairs["en"])) for _, pairs in training_shards(corpora)
             )
             most = max(ALWAYS_REPLAYED, MOST_REPLAYED_FOR_EACH_REAL * self.clean.manifest.figures["train"])
-            yield Task(
-                "parent (replayed)", "replayed", _lowest_keys(pairs, most).drop("key"), licence="as its sources'"
-            )
+            sample = self._not_in_the_corpus(
+                _lowest_keys(pairs, most).drop("key"), self.source
+            )  # or it would undo a correction
+            yield Task("parent (replayed)", "replayed", sample, licence="as its sources'")
         else:
             log.info("synthesise: the parent's data is not in the store, so it translates the starter corpus instead")
-            texts = everyday_pairs()["train"].select(self.source)
+            texts = self._not_in_the_corpus(everyday_pairs()["train"].select(self.source), self.source)
             texts = pl.concat([texts, self._varied(texts, EVERYDAY_VARIATIONS)])
             yield Task("starter (replayed)", "replayed", texts, folder, TEACHER_BEAM, licence=everyday_source().licence)
 
@@ -94,9 +95,13 @@ class Planner:
         texts = _lowest_keys(batches, most)
         if len(texts) == most:
             log.info("synthesise: taking a sample of %s sentences from %s", f"{most:,}", source.located.origin)
+        return self._not_in_the_corpus(texts.drop("key").rename({"text": language}), language)
+
+    def _not_in_the_corpus(self, texts: pl.DataFrame, language: Language) -> pl.DataFrame:
+        keys, is_known = letter_keys(texts[language]), pl.repeat(False, len(texts), eager=True)
         for shard in split_files(self.clean.path, "train"):
-            texts = texts.filter(~matches(texts["key"], letter_keys(read_shard(shard, [language]).to_series())))
-        return texts.drop("key").rename({"text": language})
+            is_known |= matches(keys, letter_keys(read_shard(shard, [language]).to_series()))
+        return texts.filter(~is_known)
 
 
 def _lowest_keys(batches: Iterable[pl.DataFrame], most: int) -> pl.DataFrame:

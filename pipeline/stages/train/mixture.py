@@ -14,7 +14,9 @@ OUTNUMBERED = 4  # a source is repeated once the largest has this many times its
 SYNTHETIC_FOR_EACH_REAL = 2  # tokens; beyond this, the real pairs are repeated
 
 
-def mixed(pairs: Pairs, runs: list[dict[str, Any]], given: dict[str, float] | None, replay: float) -> Sampler:
+def weighted_sampler(
+    pairs: Pairs, runs: list[dict[str, Any]], given: dict[str, float] | None, replay: float
+) -> Sampler:
     """`runs` describes the sources in `pairs`, and `given` has the config's weights."""
     if not runs:
         return Sampler(pairs)

@@ -17,7 +17,7 @@ from hanying.pipeline.stages.train.batches import Pairs
 from hanying.pipeline.stages.train.costs import Machine
 from hanying.pipeline.stages.train.drills import Drills
 from hanying.pipeline.stages.train.learner import Learner
-from hanying.pipeline.stages.train.mixture import mixed
+from hanying.pipeline.stages.train.mixture import weighted_sampler
 from hanying.pipeline.stages.train.ranks import Ranks
 from hanying.pipeline.stages.train.respelling import Respelling
 from hanying.pipeline.stages.train.sampler import Sampler
@@ -29,11 +29,11 @@ from hanying.pipeline.stages.train.trainer import Trainer
 from hanying.pipeline.stages.train.validation import Validation
 from hanying.pipeline.store import Artifact
 from hanying.pipeline.store.artifact import MANIFEST, Figures
-from hanying.pipeline.store.pair_files import NORMALISATION
 from hanying.pipeline.system.allocator import release_freed_memory
 from hanying.pipeline.system.files import read_json, rename_durably, write_json
 from hanying.pipeline.system.hardware import usable_cores
 from hanying.pipeline.text.languages import Direction, source_and_target
+from hanying.pipeline.text.normalise import NORMALISATION
 from hanying.pipeline.text.tokenizers import Tokenizer, is_joint, load_tokenizer
 from hanying.pipeline.translate.bundle import (
     VOCAB,
@@ -65,7 +65,7 @@ def train(
     source, target = (load_tokenizer(vocab.path, language) for language in source_and_target(lang))
     pairs, validation = Pairs.open(encode.path, "train", lang), Validation(encode.path, target, lang, ranks)
     runs = read_json(encode.path / RUNS) if RUNS in encode.manifest.files else []
-    sampler = mixed(pairs, runs, weights, config.replay)
+    sampler = weighted_sampler(pairs, runs, weights, config.replay)
     machine = ranks.from_main(_machine(config, ranks))
     if ranks.is_main and not (out / RECIPE).exists():  # a resume keeps its choices, on whatever hardware
         situation = _situation(sampler, validation.pairs, source, target, encode, vocab, config, machine)

@@ -30,7 +30,7 @@ def compile_with(monkeypatch):
 
 
 def stream(tmp_path, learner, count=12):
-    return list(islice(updates(random_pairs(tmp_path, 2000), 300, 1, 0, learner.ranks), count))
+    return list(islice(updates(Sampler(random_pairs(tmp_path, 2000)), 300, 1, 0, learner.ranks), count))
 
 
 def assert_learns_as_the_plain_way(way, plain, coming):

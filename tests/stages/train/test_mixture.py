@@ -5,7 +5,7 @@ from itertools import islice
 import numpy as np
 import pytest
 
-from hanying.pipeline.stages.train.mixture import mixed
+from hanying.pipeline.stages.train.mixture import weighted_sampler
 from hanying.pipeline.stages.train.sampler import Sampler
 from support.toy import toy_pairs, write_corpus
 from support.training import make_pairs, random_pairs
@@ -17,7 +17,8 @@ def weights(folder, *sources, given=None, replay=0.3):
     sentences = [[5, 6, 7]] * sum(size for _, size in sources)
     runs = [{"kind": kind, "given": f"train.{n}", "pairs": size} for n, (kind, size) in enumerate(sources)]
     return [
-        drawn / size for size, drawn in mixed(make_pairs(folder, sentences, sentences), runs, given, replay).sources
+        drawn / size
+        for size, drawn in weighted_sampler(make_pairs(folder, sentences, sentences), runs, given, replay).sources
     ]
 
 

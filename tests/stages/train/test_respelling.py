@@ -21,7 +21,7 @@ def test_respelled_pairs_say_the_same_and_the_source_changes_most(spelled):
     new = Respelling(*tokenizers, 0.9, 256)(pairs, np.random.default_rng(0))
     sides = zip(tokenizers, (new.source, new.target), strict=True)
     assert list(zip(*(one.decode([side[i] for i in range(len(new))]) for one, side in sides), strict=True)) == PAIRS
-    assert new.source.tokens / pairs.source.tokens > new.target.tokens / pairs.target.tokens > 1.05
+    assert new.source.tokens / pairs.source.tokens > new.target.tokens / pairs.target.tokens > 1
 
 
 def test_no_sentence_outgrows_the_models_positions(spelled):

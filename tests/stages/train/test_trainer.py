@@ -18,6 +18,7 @@ from hanying.pipeline.graph.run import run_pipeline
 from hanying.pipeline.stages.train import checkpoints
 from hanying.pipeline.stages.train.learner import Learner
 from hanying.pipeline.stages.train.stopping import stop_request
+from hanying.pipeline.text.tokenizers import load_tokenizer
 from support.toy import TINY, toy_pairs, write_corpus
 from support.training import metric
 
@@ -149,7 +150,8 @@ def test_the_best_weights_are_kept_not_the_last(job, at_step):
     spoiled = train(job(*constant))
     best = spoiled.manifest.figures["best_step"]
     assert best in (25, 50)
-    assert spoiled.digest("model") == train(job(*constant, f"train.max_steps={best}")).digest("model")
+    weights = "model/model.safetensors"
+    assert spoiled.digest(weights) == train(job(*constant, f"train.max_steps={best}")).digest(weights)
 
 
 def test_epoch_and_time_budgets(job):
@@ -164,5 +166,6 @@ def test_fine_tuning_takes_its_own_steps_with_the_parents_vocabulary(job, toy_ru
     tuned = train(job("train.init_from=toy", "train.max_steps=20", "model.width=auto", corpus=corpus))
     parent = toy_run.store.find(toy_run.result["stages"]["train"]["id"])
     assert (tuned.manifest.figures["steps"], tuned.inputs["parent"].id) == (20, parent.id)
-    assert tuned.digest("model/vocab") == parent.digest("model/vocab")
+    old, new = (load_tokenizer(one.path / "model/vocab", "en").pieces() for one in (parent, tuned))
+    assert new[: len(old)] == old and "▁love" in new[len(old) :]
     assert metric(tuned.path, "loss")[1] < metric(parent.path, "loss")[1] - 1
