@@ -7,6 +7,8 @@ from pydantic import Field, ValidationInfo, field_validator
 
 from hanying.pipeline.config.section import Section, base_folder
 
+NORMALISATION = "normalisation.json"  # where a stage records what NormaliseConfig came to
+
 OptionalRule = Literal[
     "too_long",
     "mojibake",

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import polars as pl
 from xxhash import xxh3_64_intdigest
 
+from hanying.pipeline.config.clean import NORMALISATION
 from hanying.pipeline.stages.clean.substrings import SHORTEST_BYTES, may_contain
 from hanying.pipeline.stages.clean.text import loose_letters, match_keys, normalise_column
 from hanying.pipeline.store import Artifact
 from hanying.pipeline.store.pair_files import read_shard, split_files
 from hanying.pipeline.system.files import read_json
 from hanying.pipeline.text.languages import LANGUAGES, Language
-from hanying.pipeline.text.normalise import NORMALISATION, Settings
+from hanying.pipeline.text.normalise import Settings
 
 Keys = dict[Language, pl.Series]
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import polars as pl
 
-from hanying.pipeline.config.clean import CleanConfig, NormaliseConfig
+from hanying.pipeline.config.clean import NORMALISATION, CleanConfig, NormaliseConfig
 from hanying.pipeline.config.workers import WorkersConfig
 from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.stages.clean import describe_counts
@@ -39,7 +39,7 @@ from hanying.pipeline.store.pair_files import SOURCES, TRAINING_SOURCES, count_p
 from hanying.pipeline.system.executor import keeping_processes, map_shards, worker_count
 from hanying.pipeline.system.files import read_json, write_json
 from hanying.pipeline.text.languages import LANGUAGES
-from hanying.pipeline.text.normalise import NORMALISATION, Settings
+from hanying.pipeline.text.normalise import Settings
 
 log = logging.getLogger(__name__)
 

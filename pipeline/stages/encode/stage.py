@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from hanying.model.shape import UNK
+from hanying.pipeline.config.clean import NORMALISATION
 from hanying.pipeline.config.vocab import EncodeConfig
 from hanying.pipeline.config.workers import WorkersConfig
 from hanying.pipeline.errors import HanyingError
@@ -29,7 +30,7 @@ from hanying.pipeline.system.executor import map_shards
 from hanying.pipeline.system.files import read_json, write_json
 from hanying.pipeline.text.items import MAY_HAVE_ITEMS
 from hanying.pipeline.text.languages import LANGUAGES, Language
-from hanying.pipeline.text.normalise import NORMALISATION, normalise
+from hanying.pipeline.text.normalise import normalise
 from hanying.pipeline.text.stand_ins import with_stand_ins
 from hanying.pipeline.text.tokenizers import Tokenizer, load_tokenizer, stand_in_ids
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
-from hanying.pipeline.config.clean import CleanConfig
+from hanying.pipeline.config.clean import NORMALISATION, CleanConfig
 from hanying.pipeline.sources.fetching.fetch import FetchedSource
 from hanying.pipeline.stages.clean.ancestors import Ancestors
 from hanying.pipeline.stages.clean.overlap import HeldOut
@@ -26,7 +26,6 @@ from hanying.pipeline.store.pair_files import (
 from hanying.pipeline.system.files import read_json, write_json
 from hanying.pipeline.system.progress import report_progress
 from hanying.pipeline.text.languages import LANGUAGES, Direction, source_and_target
-from hanying.pipeline.text.normalise import NORMALISATION
 from hanying.pipeline.translate.translator import Translator
 
 log = logging.getLogger(__name__)

@@ -10,6 +10,7 @@ import torch
 
 from hanying.model.shape import UNK
 from hanying.model.transformer import Transformer
+from hanying.pipeline.config.clean import NORMALISATION
 from hanying.pipeline.config.model import ModelConfig
 from hanying.pipeline.config.train import TrainConfig
 from hanying.pipeline.stages.encode.corpus import LIMITS, RUNS, Sentences
@@ -33,7 +34,6 @@ from hanying.pipeline.system.allocator import release_freed_memory
 from hanying.pipeline.system.files import read_json, rename_durably, write_json
 from hanying.pipeline.system.hardware import usable_cores
 from hanying.pipeline.text.languages import Direction, source_and_target
-from hanying.pipeline.text.normalise import NORMALISATION
 from hanying.pipeline.text.tokenizers import Tokenizer, is_joint, load_tokenizer
 from hanying.pipeline.translate.bundle import (
     VOCAB,

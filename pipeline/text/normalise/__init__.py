@@ -10,7 +10,6 @@ from hanying.pipeline.text.normalise import characters, punctuation, residue, sc
 from hanying.pipeline.text.normalise.step import Step
 
 Settings = dict[str, Any]  # a resolved NormaliseConfig, as the bundle records it
-NORMALISATION = "normalisation.json"  # where a stage records it
 
 # One step can make work for another, as when an entity stands for a space. Real text settles in two rounds.
 MOST_ROUNDS = 8
