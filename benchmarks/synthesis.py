@@ -44,7 +44,8 @@ def back_translation(args: argparse.Namespace) -> None:
 
 
 def fine_tuning(args: argparse.Namespace) -> None:
-    plain = ["--set", "train.replay=0", "--set", "vocab.extend=false"]
+    rate = 0.275 / read_bundle(find_model(args.model, "zh2en")).shape.width  # that of 0.1.0, twice today's
+    plain = ["--set", "train.replay=0", "--set", "vocab.extend=false", "--set", f"train.learning_rate={rate:.2g}"]
     for name, options in {"replay": [], "plain": plain}.items():
         if name in args.only or not args.only:
             parent = ["--set", f"train.init_from={args.model}"]

@@ -1,6 +1,5 @@
 """Runs that train in both directions: because both are wanted, or because one back-translates for the other."""
 
-import logging
 from collections.abc import Callable
 
 from hanying.pipeline.config import Config
@@ -12,8 +11,6 @@ from hanying.pipeline.store.lineage import own_versions
 from hanying.pipeline.store.names import promoted
 from hanying.pipeline.system.files import digest_value, read_json, write_json
 from hanying.pipeline.text.languages import LANGUAGE_NAMES, Language, opposite, source_and_target
-
-log = logging.getLogger(__name__)
 
 TIME_FOR_REVERSE = 0.3  # of train.max_minutes
 
@@ -68,7 +65,8 @@ def _reverse_of(config: Config) -> Config:
 
 
 def _without_text(config: Config) -> Config:
-    return config.model_copy(update={"data": config.data.model_copy(update={"monolingual": ()})})
+    data = config.data.model_copy(update={"monolingual": ()})
+    return config.model_copy(update={"data": data}).with_training(back_translator=None)
 
 
 def _languages_of_text(config: Config, store: Store, offline: bool) -> set[Language]:
