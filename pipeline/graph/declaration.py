@@ -91,7 +91,10 @@ STAGES = {
             "Learn the vocabularies from the training split.",
             revision=3,
             sections=("vocab", "workers"),
-            slots={"clean": Slot("clean", ("train",)), "synthesise": Slot("synthesise", ("train",))},
+            slots={
+                "clean": Slot("clean", ("train",)),
+                "synthesise": Slot("synthesise", ("train", "origins/sources.json")),
+            },
         ),
         Stage(
             "encode",

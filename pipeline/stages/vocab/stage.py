@@ -14,9 +14,9 @@ from hanying.pipeline.sources.readers.text import read_lines
 from hanying.pipeline.stages.vocab.extension import extend_vocabulary
 from hanying.pipeline.store import Artifact
 from hanying.pipeline.store.artifact import Figures
-from hanying.pipeline.store.pair_files import count_pairs, read_shard, split_files
+from hanying.pipeline.store.pair_files import TRAINING_SOURCES, count_pairs, read_shard, source_files, split_files
 from hanying.pipeline.system.executor import map_shards
-from hanying.pipeline.system.files import write_json
+from hanying.pipeline.system.files import read_json, write_json
 from hanying.pipeline.text.languages import LANGUAGES, Language
 from hanying.pipeline.text.stand_ins import STAND_INS
 from hanying.pipeline.text.tokenizers import DESCRIPTION, load_tokenizer
@@ -34,13 +34,13 @@ AUTO_WORDS = 30_000
 def vocab(
     config: VocabConfig, workers: WorkersConfig, clean: Artifact, synthetic: Artifact | None, out: Path
 ) -> Figures:
-    shards = split_files(clean.path, "train") + (split_files(synthetic.path, "train") if synthetic else [])
+    shards = split_files(clean.path, "train")
     if config.reuse:
         shutil.copytree(config.reuse, out, dirs_exist_ok=True, copy_function=shutil.copyfile)
         if config.extend:
-            extend_vocabulary(out, _sample(shards)[0])
+            extend_vocabulary(out, _sample(shards + (split_files(synthetic.path, "train") if synthetic else []))[0])
     else:
-        sample, pairs = _sample(shards)
+        sample, pairs = _sample(shards + _new_text(synthetic))
         description: dict[str, object] = {"kind": config.kind, "joint": config.joint}
         if config.kind == "jieba":
             description |= _learn_word_lists(config, workers, sample)
@@ -50,6 +50,14 @@ def vocab(
     sizes = {language: load_tokenizer(out, language).size for language in LANGUAGES}
     log.info("vocab: %d Chinese and %d English entries%s", *sizes.values(), ", in one table" if config.joint else "")
     return {"sizes": sizes}
+
+
+def _new_text(synthetic: Artifact | None) -> list[Path]:
+    """A teacher's versions of the corpus bring no words, and would only make the vocabulary larger and slower."""
+    if synthetic is None:
+        return []
+    sources = enumerate(read_json(synthetic.path / TRAINING_SOURCES))
+    return [file for index, one in sources if one["given"] for file in source_files(synthetic.path, "train", index)]
 
 
 def _sample(shards: list[Path]) -> tuple[pl.DataFrame, int]:

@@ -132,6 +132,14 @@ def test_a_launch_by_hand_asks_for_the_reverse_model_first_and_then_trains_what_
     assert re.search(r"train +cached", hanying("run", *arguments, "--dry-run", store=toy_store.root).stdout)
 
 
+def test_a_teachers_versions_of_the_corpus_do_not_enlarge_the_vocabulary(toy_store, toy_corpus):
+    plain, taught = (
+        run_in_process(toy_store, toy_corpus, *more, until="vocab").stages["vocab"]
+        for more in ([], ["train.teacher=toy"])
+    )
+    assert not taught.cached and taught.artifact.digest(".") == plain.artifact.digest(".")
+
+
 def test_a_name_that_is_its_own_teacher_keeps_its_first_one(toy_store, toy_corpus):
     teacher = promoted(toy_store, "toy", "zh2en")
     first = run_with_copied_model(toy_store, toy_corpus, teacher, "train.teacher=toy", noise=1e-7, until="train")
