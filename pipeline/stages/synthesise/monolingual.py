@@ -30,7 +30,7 @@ HAN_COUNT, WORD_COUNT = TEXT.str.count_matches(f"[{HAN}]"), TEXT.str.count_match
 LANGUAGE = (
     pl.when(2 * HAN_COUNT > WORD_COUNT)
     .then(pl.lit("zh"))
-    .when(TEXT.str.contains(r"[A-Za-z]\S* +\S|^[A-Z][a-z]+[.!?]$"))
+    .when(TEXT.str.contains(r"[A-Za-z]\S*\s+\S|^[A-Z][a-z]+[.!?]$"))
     .then(pl.lit("en"))
 )
 

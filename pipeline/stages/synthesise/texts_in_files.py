@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import batched
 from pathlib import PurePosixPath
@@ -19,7 +20,7 @@ from hanying.pipeline.sources.readers.rows import Batches, line_columns
 from hanying.pipeline.sources.readers.sides import Side
 from hanying.pipeline.sources.readers.spreadsheet import workbook_rows
 from hanying.pipeline.sources.readers.tag_shapes import NUMBERED_TAG
-from hanying.pipeline.sources.readers.text import lines_of
+from hanying.pipeline.sources.readers.text import head_text, lines_of
 from hanying.pipeline.text.languages import LANGUAGES
 from hanying.pipeline.translate.documents.formats import SAVE_AS, check_size, rewrite
 from hanying.pipeline.translate.documents.passages import Translate, UnsupportedError
@@ -27,6 +28,7 @@ from hanying.pipeline.translate.documents.plain import unwrapped
 
 SCHEMA = {"line": pl.Int64, "text": pl.String}
 BATCH_TEXTS = 50_000
+SAMPLE_LINES, LONGEST_SAMPLE = 200, 100_000
 ENDS_A_SENTENCE = r"[.!?:…。！？：][\"'”’」』)）]*\s*$"
 WRAPPED_BYTES = (50, 160)  # the width of a wrapped text's lines
 
@@ -83,11 +85,22 @@ def _as_space(tag: re.Match[str]) -> str:
 
 
 def _csv_cells(document: Document) -> Iterator[tuple[int, str]]:
-    rows = csv.reader(lines_of(document))
+    rows = csv.reader(lines_of(document), delimiter=_delimiter(head_text(document).splitlines()[:SAMPLE_LINES]))
     try:
         yield from ((rows.line_num, cell) for row in rows for cell in row)
     except csv.Error as error:
         raise HanyingError(f"{document}, line {rows.line_num:,}: this is not valid CSV ({error}).") from error
+
+
+def _delimiter(lines: list[str]) -> str:
+    """The one that cuts most rows alike. If none does there is one column, whose commas are part of the text."""
+    for delimiter in "\t,;|":
+        widths = Counter(
+            len(row) for line in lines for row in csv.reader([line[:LONGEST_SAMPLE]], delimiter=delimiter) if row
+        )
+        if any(width > 1 and 3 * count >= 2 * widths.total() for width, count in widths.items()):
+            return delimiter
+    return "\t"
 
 
 def _columns(document: Document) -> Batches:

@@ -57,6 +57,7 @@ FILES = {
     "a.html": "<script>var some = code</script>" + "".join(f"<p>{text}</p>" for text in ENGLISH),
     "a.docx": word_document(),
     "a.csv": "id,text\n" + "".join(f'{number},"{text}"\n' for number, text in enumerate(ENGLISH)),
+    "semicolons.csv": "id;text\n" + "".join(f"{number};{text}\n" for number, text in enumerate(ENGLISH)),
     "pairs.tsv": "".join(f"{zh}\t{en}\n" for zh, en in PAIRS),
     "a.jsonl": "".join(json.dumps({"id": "a-1", "text": text}) + "\n" for text in ENGLISH),
     "a.json": json.dumps(ENGLISH),
@@ -90,6 +91,11 @@ def test_a_folder_gives_its_documents_in_either_language_up_to_a_limit(source, t
     folder = source(files, tmp_path / "in")
     assert (read(folder, "zh"), read(folder, "en"), languages_in([folder])) == (CHINESE, ENGLISH, ["zh", "en"])
     assert read(source(files, tmp_path / "in", limit=2), "en") == ENGLISH[:2]
+
+
+def test_commas_and_no_break_spaces_in_one_column_are_text(source):
+    lines = ["Yes, I think so.", "It\u00a0is\u00a0late.", "We left early."]
+    assert read(source({"a.csv": "\n".join(["text", *lines])}), "en") == lines
 
 
 def test_a_file_takes_no_partner_from_beside_it(source):
