@@ -1,6 +1,7 @@
 """The flow that runs every stage, by hand or on a schedule."""
 
 import logging
+from collections import deque
 from functools import partial
 from typing import Literal
 
@@ -11,9 +12,8 @@ from prefect.states import Completed, State
 
 from hanying.flows.panels import show_run
 from hanying.flows.reporting import TAG, reported
-from hanying.flows.servers import any_server
 from hanying.flows.setup import Setup
-from hanying.flows.stages import run_as_flow
+from hanying.flows.stages import built_ahead, run_as_flow
 from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.graph.declaration import STAGES
 from hanying.pipeline.graph.job import Job, Outcome
@@ -79,7 +79,9 @@ def _delete_old_versions(store: Store, name: str, keep: int, result: RunResult) 
         log.warning("%s", error)
 
 
-def run_by_hand(setup: Setup, until: str | None, rerun: str | None) -> RunResult:
-    with any_server(), tags(TAG):
+def run_by_hand(setup: Setup, until: str | None, rerun: str | None, ahead: list[Outcome]) -> RunResult:
+    """`ahead` is what the run did while the server was starting, which its flows only have to record."""
+    built_ahead.set(deque(ahead))
+    with tags(TAG):
         state: State = pipeline(setup=setup, until=until, rerun=rerun, return_state=True)
         return state.result()

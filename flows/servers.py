@@ -9,6 +9,7 @@ import secrets
 import socket
 import time
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -32,7 +33,7 @@ class Server:
     service: Service
     address: str
 
-    def start(self) -> None:
+    def start(self) -> Server:
         """Wait for as long as it takes: the first start creates the database, which is slow on a slow machine."""
         self.service.log_file.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(self.service.log_file.with_name("start.lock")):  # two starts must not both migrate it
@@ -41,6 +42,7 @@ class Server:
                 if not self.service.is_running():
                     raise HanyingError(f"The Prefect server did not start. {self.service.last_words()}")
                 time.sleep(0.1)
+        return self
 
     def _is_healthy(self) -> bool:
         try:
@@ -50,8 +52,8 @@ class Server:
 
 
 @contextmanager
-def local_server(login: str, port: int = 0, embedded: bool = False) -> Iterator[Server]:
-    """Start a server, and make it the one that this process talks to. An embedded one has no UI and no scheduler."""
+def local_server(login: str, port: int = 0, embedded: bool = False) -> Iterator[Future[Server]]:
+    """Begin to start a server, as the one that this process talks to. An embedded one has no UI or scheduler."""
     port = _free_port(port)
     address, home = f"http://{HOST}:{port}", get_current_settings().home
     environment = {
@@ -67,11 +69,12 @@ def local_server(login: str, port: int = 0, embedded: bool = False) -> Iterator[
     arguments = ["uvicorn", "--factory", "prefect.server.api.server:create_app", "--host", HOST, "--port", str(port)]
     arguments += ["--log-level", "warning", "--lifespan", "on", "--timeout-graceful-shutdown", "2"]
     server = Server(Service("server", arguments, environment, home / "hanying" / "server.log"), address)
+    settings = {PREFECT_API_URL: f"{address}/api", PREFECT_API_AUTH_STRING: login}
     try:
-        server.start()
-        with temporary_settings({PREFECT_API_URL: f"{address}/api", PREFECT_API_AUTH_STRING: login}):
+        # Leaving waits for the start, since a server that is stopped while it creates its database would spoil it.
+        with ThreadPoolExecutor(1) as thread, temporary_settings(settings):
             try:
-                yield server
+                yield thread.submit(server.start)
             finally:
                 for sender in (APILogWorker, EventsWorker):
                     sender.drain_all(timeout=10)
@@ -110,10 +113,11 @@ def configured_server() -> bool:
 
 
 @contextmanager
-def any_server() -> Iterator[None]:
+def any_server() -> Iterator[Future[Server] | None]:
+    """Gives the embedded server as it starts, unless one is configured or was started before."""
     if configured_server():
-        yield
+        yield None
         return
     log.info("starting Prefect's embedded server (--no-prefect runs without it)")
-    with local_server(new_login(), embedded=True):
-        yield
+    with local_server(new_login(), embedded=True) as starting:
+        yield starting

@@ -53,7 +53,8 @@ class Stack:
 def local_stack(config: Config, setup: Setup, port: int) -> Iterator[Stack]:
     login = _login()
     log.info("starting the Prefect server")
-    with local_server(login.secret, port) as server:
+    with local_server(login.secret, port) as starting:
+        server = starting.result()
         register_deployments(config, setup)
         workers = [_worker(server, login, pool, config) for pool in pools(config)]
         try:

@@ -1,7 +1,9 @@
 """One flow for each stage of the graph, and how a run chains them."""
 
 import logging
+from collections import deque
 from collections.abc import Callable, Mapping
+from contextvars import ContextVar
 from functools import partial
 from typing import Any
 
@@ -15,12 +17,14 @@ from hanying.flows.forms import Form, as_overrides, chosen_inputs, inputs_form, 
 from hanying.flows.panels import show_run, show_stage
 from hanying.flows.reporting import reported
 from hanying.flows.setup import Setup
+from hanying.pipeline.config import Config
 from hanying.pipeline.config.export import ExportConfig
 from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.graph.declaration import STAGES, Stage
 from hanying.pipeline.graph.job import Job, Outcome
 from hanying.pipeline.graph.other_models import referenced_models
 from hanying.pipeline.graph.run import RunResult, run_here, run_pipeline
+from hanying.pipeline.store import Store
 from hanying.pipeline.store.claims import claim_name
 
 log = logging.getLogger(__name__)
@@ -30,6 +34,8 @@ CONSEQUENCES = (
     "It first builds any earlier stage that is out of date, and with `go_on` the later ones too. "
     "That can train a new model and promote it; turn `promote` off to keep the current one."
 )
+# The outcomes of a run's first jobs, in order, if they were done before the server was up.
+built_ahead: ContextVar[deque[Outcome] | None] = ContextVar("built_ahead", default=None)
 
 
 def run_as_flow(setup: Setup, job: Job, force: bool) -> Outcome:
@@ -67,20 +73,20 @@ def _in_another_pool(deployment: str) -> bool:
     return own.work_pool_name != other.work_pool_name
 
 
-def _run_for_parent(stage: Stage, setup: Setup, inputs: Mapping[str, str], force: bool) -> Outcome:
-    config, store = setup.load()
+def _run_for_parent(stage: Stage, config: Config, store: Store, inputs: Mapping[str, str], force: bool) -> Outcome:
     given = {slot: store.find(f"{stage.reads[slot]}/{version}") for slot, version in inputs.items()}
     job = Job(stage, config, store, given | stage.fill(referenced_models(config, store)))
     with claim_name(store, config.name, config.lang) as claim:
         claim.use(*job.inputs.values())
-        outcome = run_here(job, force)
+        outcome = ahead.popleft() if (ahead := built_ahead.get()) else run_here(job, force)
         show_stage(config, outcome.artifact)
     return outcome
 
 
-def _run_from_form(stage: Stage, setup: Setup, inputs: Form, force: bool, go_on: bool, promote: bool) -> RunResult:
+def _run_from_form(
+    stage: Stage, setup: Setup, config: Config, store: Store, inputs: Form, force: bool, go_on: bool, promote: bool
+) -> RunResult:
     """As `hanying run --rerun STAGE`: it builds whatever the stage needs and the store lacks."""
-    config, store = setup.load()
     if stage.name == "export" and not config.export.formats:
         config = config.model_copy(update={"export": ExportConfig(formats=("onnx",))})
 
@@ -128,11 +134,12 @@ def _stage_flow(stage: Stage) -> Flow:
 
         def work() -> State:
             changed = setup.overridden([*as_overrides(settings), *overrides])
-            if changed.snapshot and not go_on and stage.needs(changed.load()[0]).keys() <= inputs.filled_in().keys():
-                outcome = _run_for_parent(stage, changed, inputs.filled_in(), force)
+            config, store = changed.load()
+            if changed.snapshot and not go_on and stage.needs(config).keys() <= inputs.filled_in().keys():
+                outcome = _run_for_parent(stage, config, store, inputs.filled_in(), force)
                 message, cached = str(outcome), outcome.cached
             else:
-                result = _run_from_form(stage, changed, inputs, force, go_on, promote)
+                result = _run_from_form(stage, changed, config, store, inputs, force, go_on, promote)
                 outcome, cached = result.stages[stage.name], all(one.cached for one in result.stages.values())
                 message = f"{result.describe()} {outcome}."
             return Completed(name=CACHED if cached else None, message=message, data=outcome)

@@ -14,7 +14,7 @@ from hanying.pipeline.config import Config
 from hanying.pipeline.graph.declaration import STAGES
 from hanying.pipeline.graph.directions import one_for_each_direction
 from hanying.pipeline.graph.plan import plan_run
-from hanying.pipeline.graph.run import RunResult, reuse_run, run_pipeline, stages_to_run
+from hanying.pipeline.graph.run import RunResult, reuse_run, run_ahead, run_pipeline, stages_to_run
 from hanying.pipeline.store import Store
 from hanying.pipeline.store.names import set_default_name
 
@@ -59,12 +59,17 @@ def _carry_out(config: Config, store: Store, args: argparse.Namespace, servers: 
     if not args.rerun and (result := reuse_run(config, store, args.until)):
         return result
     prepare_environment()
-    from hanying.flows.pipeline import run_by_hand
     from hanying.flows.servers import any_server
+
+    ahead = []
+    if starting := servers.enter_context(any_server()):  # the other direction finds it running
+        ahead = run_ahead(config, store, args.until, args.rerun, is_time_up=starting.done)
+    from hanying.flows.pipeline import run_by_hand
     from hanying.flows.setup import Setup
 
-    servers.enter_context(any_server())  # the other direction finds it running
-    return run_by_hand(Setup.from_arguments(args).frozen_as(config), args.until, args.rerun)
+    if starting:
+        starting.result()
+    return run_by_hand(Setup.from_arguments(args).frozen_as(config), args.until, args.rerun, ahead)
 
 
 def _plan(config: Config, store: Store, args: argparse.Namespace) -> dict[str, Any]:

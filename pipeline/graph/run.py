@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 
@@ -113,7 +114,7 @@ def _still_needed(stages: list[Stage], given: Mapping[str, Artifact]) -> list[St
     return [stage for stage in stages if stage.name in needed and stage.name not in given]
 
 
-class _NotCachedError(Exception):
+class _LeftUndoneError(Exception):
     pass
 
 
@@ -122,13 +123,30 @@ def reuse_run(config: Config, store: Store, until: str | None = None) -> RunResu
 
     def reuse(job: Job, force: bool) -> Outcome:
         if (artifact := job.current()) is None:
-            raise _NotCachedError
+            raise _LeftUndoneError
         return Outcome(artifact, cached=True, seconds=0.0)
 
     try:
         result = run_pipeline(config, store, until, run_job=reuse)
-    except _NotCachedError:
+    except _LeftUndoneError:
         return None
     for outcome in result.stages.values():
         log.info("%s", outcome)
     return result
+
+
+def run_ahead(
+    config: Config, store: Store, until: str | None, rerun: str | None, is_time_up: Callable[[], bool]
+) -> list[Outcome]:
+    """A run's first jobs, until the time is up or one needs the training pool."""
+    outcomes = []
+
+    def run_job(job: Job, force: bool) -> Outcome:
+        if is_time_up() or job.stage.pool != "data_pool":
+            raise _LeftUndoneError
+        outcomes.append(run_here(job, force))
+        return outcomes[-1]
+
+    with suppress(_LeftUndoneError):
+        run_pipeline(config, store, until, rerun, run_job)
+    return outcomes

@@ -1,6 +1,9 @@
 """What this machine has, and what its CPU is quick at."""
 
+import ctypes
 import os
+import sys
+from pathlib import Path
 from typing import Literal
 
 INSTRUCTIONS = {"bf16": "avx512_bf16", "int8": "avx512_vnni"}
@@ -15,3 +18,12 @@ def has_fast(numbers: Literal["bf16", "int8"]) -> bool:
     import torch
 
     return bool(torch.cpu.get_capabilities().get(INSTRUCTIONS[numbers]))
+
+
+def has_gpu_driver() -> bool:
+    """Without NVIDIA's library or AMD's device, torch can see no GPU. Asking torch itself takes seconds."""
+    try:
+        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return Path("/dev/kfd").exists()
+    return True

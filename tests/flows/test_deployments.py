@@ -12,6 +12,7 @@ import httpx
 import pytest
 import yaml
 
+from hanying.flows.setup import Setup
 from hanying.pipeline.sources.fetching.web import PAUSES
 from hanying.pipeline.store import Store
 from hanying.pipeline.store.claims import claim_name
@@ -266,6 +267,13 @@ def test_a_schedule_that_is_switched_off_is_called_paused(stack, api):
         "PATCH", f"/deployments/{deployment['id']}/schedules/{deployment['schedules'][0]['id']}", {"active": False}
     )
     assert "PAUSED" in deploy()
+
+
+def test_a_config_for_both_directions_is_deployed_for_each(stack, api):
+    env = {"PREFECT_API_URL": f"{api.address}/api", "PREFECT_API_AUTH_STRING": api.login}
+    hanying("deploy", stack.folder / "project" / "toy.yaml", "--set=name=two", "--lang=both", env=env)
+    setups = (Setup(**api.deployment("pipeline", name)["parameters"]["setup"]) for name in ("two", "two.en2zh"))
+    assert [setup.load()[0].lang for setup in setups] == ["zh2en", "en2zh"]
 
 
 def test_a_failed_stage_deployment_fails_the_pipeline(api, start, toy_store):

@@ -7,11 +7,12 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
 from hanying.pipeline.config.load import load_config
-from hanying.pipeline.graph.run import run_pipeline
+from hanying.pipeline.graph.run import run_ahead, run_pipeline
 from hanying.pipeline.store.verify import verify_store
 from support.commands import as_flags, hanying
 from support.processes import alive, family, kill_family, wait_for
@@ -44,6 +45,23 @@ def test_two_first_runs_at_once_build_each_stage_once_as_flows(toy_corpus, store
     with closing(sqlite3.connect(home / "prefect.db")) as database:
         recorded = database.execute("select f.name, state_type from flow_run join flow f on f.id = flow_id").fetchall()
     assert sorted(recorded) == sorted([(f"hanying-{flow}", "COMPLETED") for flow in ["pipeline", *STAGES]] * 2)
+
+
+def test_a_stage_that_is_rerun_while_the_server_starts_is_built_once_and_recorded(toy_corpus, toy_store):
+    arguments = ["--corpus", toy_corpus, "--until", "clean", "--rerun", "clean", "--json"]
+    stages = json.loads(hanying("run", *arguments, store=toy_store.root).stdout)["stages"]
+    assert [stage["cached"] for stage in stages.values()] == [True, False]
+    assert sorted(version.attempt for version in toy_store.versions("clean")) == [1, 2]
+    with closing(sqlite3.connect(Path(os.environ["PREFECT_HOME"], "prefect.db"))) as database:
+        recorded = database.execute("select name, state_name from flow_run order by created desc limit 2").fetchall()
+    assert recorded == [("clean", "Completed"), ("download", "Cached")]
+
+
+@pytest.mark.parametrize(("jobs_in_time", "expected"), [(2, STAGES[:2]), (9, STAGES[:4])])
+def test_running_ahead_ends_with_its_time_or_before_training(toy_corpus, store, jobs_in_time, expected):
+    config, is_time_up = load_config(corpus=[str(toy_corpus)]), iter([False] * jobs_in_time + [True]).__next__
+    assert [outcome.artifact.stage for outcome in run_ahead(config, store, None, None, is_time_up)] == expected
+    assert {version.stage for version in store.versions()} == set(expected)
 
 
 def test_a_run_with_nothing_to_build_loads_neither_torch_nor_prefect(toy_corpus, toy_store):

@@ -22,7 +22,7 @@ from hanying.pipeline.graph.launching.handover import LOST_RANK, PUBLISHED, Hand
 from hanying.pipeline.stages.train.stopping import SECONDS_TO_SAVE
 from hanying.pipeline.store import Artifact
 from hanying.pipeline.system.allocator import TUNABLES_FOR_TENSORS
-from hanying.pipeline.system.hardware import usable_cores
+from hanying.pipeline.system.hardware import has_gpu_driver, usable_cores
 
 log = logging.getLogger(__name__)
 
@@ -56,7 +56,7 @@ def launch_training(job: Job, superseded: Artifact | None) -> tuple[Artifact, bo
 
 def _visible_gpus(config: TrainConfig) -> int:
     """Asked in a process of its own, or this one would hold torch in memory all through the training."""
-    if config.device == "cpu":
+    if config.device == "cpu" or not has_gpu_driver():
         return 0
     question = "import os, torch; print(torch.cuda.device_count(), flush=True); os._exit(0)"
     answer = subprocess.run([sys.executable, "-P", "-c", question], capture_output=True, check=False).stdout.split()
