@@ -74,7 +74,7 @@ STAGES = {
         Stage(
             "synthesise",
             "Make more pairs: back-translate plain text, ask a teacher, and replay what a parent knew.",
-            revision=1,
+            revision=2,
             sections=("lang", "clean", "data.monolingual", "train.back_translator", "train.teacher", "train.replayed"),
             slots={
                 "clean": Slot("clean", ("train", "valid", "test", "normalisation.json")),
@@ -112,7 +112,7 @@ STAGES = {
         Stage(
             "train",
             "Train the Transformer, and keep its best weights as a bundle.",
-            revision=6,
+            revision=7,
             sections=("lang", "seed", "model", "train", "data.weights"),
             slots={
                 "encode": Slot("encode", (".",)),

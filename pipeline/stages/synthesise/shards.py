@@ -19,13 +19,14 @@ from hanying.pipeline.system.files import read_json, write_json
 from hanying.pipeline.text.languages import LANGUAGES
 from hanying.pipeline.translate.translator import Translator
 
+BEAM = 4
 FAULTS = {"loop", "length"}
 
 
 class ShardWriter:
     def __init__(self, config: CleanConfig, held_out: HeldOut, out: Path) -> None:
         self.config, self.held_out, self.out = config, held_out, out
-        self.translator = cache(lambda model, beam: Translator(model, beam=beam).fixed)
+        self.translator = cache(lambda model: Translator(model, beam=BEAM).fixed)
 
     def shard(self, stem: str, name: str, task: Task, texts: pl.DataFrame) -> Counter[str]:
         """Returns how many pairs met each fate. The file that says so is written last, and marks the shard as done."""
@@ -44,7 +45,7 @@ class ShardWriter:
     def _translated(self, task: Task, texts: pl.DataFrame) -> pl.DataFrame:
         if not task.model:
             return texts.with_columns(fault=pl.lit(None, pl.String))
-        translator = self.translator(task.model, task.beam)
+        translator = self.translator(task.model)
         best = [result.attempts[0] for result in translator.results(texts[translator.source], scored=False)]
         barred = set() if task.kind == "back-translated" else FAULTS  # a poor source still teaches its real target
         faults = pl.Series("fault", [min(barred & set(one.flags), default=None) for one in best], pl.String)

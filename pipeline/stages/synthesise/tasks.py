@@ -26,7 +26,6 @@ MOST_FOR_EACH_REAL, ALWAYS_ALLOWED = 20, 1_000_000  # monolingual sentences of o
 MOST_REPLAYED_FOR_EACH_REAL, ALWAYS_REPLAYED = 10, 100_000
 ENOUGH_FOR_A_STUDENT, MOST_VARIATIONS = 500_000, 4  # sentences; for each real one
 EVERYDAY_VARIATIONS = 15_000
-TEACHER_BEAM = 4
 
 
 @dataclass(frozen=True)
@@ -35,7 +34,6 @@ class Task:
     kind: Literal["back-translated", "distilled", "replayed"]
     texts: pl.DataFrame  # one language, or both if they need no model; perhaps `file` and `line`
     model: Path | None = None
-    beam: int = 1
     given: str | None = None  # its place in the config
     licence: str | None = None
 
@@ -50,18 +48,16 @@ class Planner:
     def from_text(self, given: str, text: FetchedSource, reverse: Path | None, teacher: Path | None) -> Iterator[Task]:
         name = text.name or text.located.title
         if reverse:
-            yield Task(
-                f"{name} (back-translated)", "back-translated", self._new(text, self.target), reverse, given=given
-            )
+            yield Task(f"{name} (back-translated)", "back-translated", self._new(text, self.target), reverse, given)
         if teacher:
-            yield Task(f"{name} (distilled)", "distilled", self._new(text, self.source), teacher, TEACHER_BEAM, given)
+            yield Task(f"{name} (distilled)", "distilled", self._new(text, self.source), teacher, given)
 
     def from_teacher(self, teacher: Path) -> Iterator[Task]:
         shards = (read_shard(shard, [self.source]) for shard in split_files(self.clean.path, "train"))
         texts = pl.concat(shards).unique(maintain_order=True)
-        yield Task("corpus (distilled)", "distilled", texts, teacher, TEACHER_BEAM)
+        yield Task("corpus (distilled)", "distilled", texts, teacher)
         if (count := min(ENOUGH_FOR_A_STUDENT - len(texts), MOST_VARIATIONS * len(texts))) > 0:
-            yield Task("variations (distilled)", "distilled", self._varied(texts, count), teacher, TEACHER_BEAM)
+            yield Task("variations (distilled)", "distilled", self._varied(texts, count), teacher)
 
     def from_parent(self, folder: Path, parent: Artifact | None) -> Iterator[Task]:
         """A sample of all that it trained on. What it replayed in its turn is among that, and so is not lost."""
@@ -80,7 +76,7 @@ class Planner:
             log.info("synthesise: the parent's data is not in the store, so it translates the starter corpus instead")
             texts = self._not_in_the_corpus(everyday_pairs()["train"].select(self.source), self.source)
             texts = pl.concat([texts, self._varied(texts, EVERYDAY_VARIATIONS)])
-            yield Task("starter (replayed)", "replayed", texts, folder, TEACHER_BEAM, licence=everyday_source().licence)
+            yield Task("starter (replayed)", "replayed", texts, folder, licence=everyday_source().licence)
 
     def _varied(self, texts: pl.DataFrame, count: int) -> pl.DataFrame:
         return pl.DataFrame({self.source: variations(texts[self.source].to_list(), self.source, count)}, texts.schema)

@@ -13,6 +13,7 @@ from hanying.pipeline.config.train import TrainConfig
 from hanying.pipeline.stages.train.costs import Machine
 
 LARGE_CORPUS_TOKENS = 1e7  # from here on, a model has little chance to learn its corpus by heart
+FEWEST_TOKENS_FOR_R_DROP = 1e6  # seen in all; a shorter run needs every update that it can get
 BUSY_SECONDS = 0.015  # a GPU idles through much of a shorter update
 UPDATES_OF_A_LONG_RUN = 20_000  # an update grows to keep GPUs busy only while this many are left
 SHORT_SENTENCE, STEADY_UPDATE = 13, 8000  # target tokens
@@ -39,6 +40,7 @@ SIZES = (
     Size(6, 3, 384, 6, 1536, 4e6, 1e8),
     Size(6, 6, 512, 8, 2048, 1e7, 3e8),
 )
+SMALLEST_FOR_A_STUDENT = Size(2, 2, 96, 3, 288, 0, 0)
 
 
 @dataclass(frozen=True)
@@ -144,8 +146,8 @@ def _consistency(model: ModelConfig, train: TrainConfig, at_half_speed: Situatio
     if model.dropout == 0 or train.init_from or at_half_speed.corpus_tokens >= LARGE_CORPUS_TOKENS:
         return 0.0
     shape = _shape(model, _largest_size_that_pays(model, train, at_half_speed, epochs), at_half_speed)
-    passes = _training_tokens(shape, train, at_half_speed, epochs) / at_half_speed.corpus_tokens
-    return 3.0 if passes >= 10 else 0.0
+    tokens = _training_tokens(shape, train, at_half_speed, epochs)
+    return 3.0 if tokens >= max(10 * at_half_speed.corpus_tokens, FEWEST_TOKENS_FOR_R_DROP) else 0.0
 
 
 def _largest_size_that_pays(model: ModelConfig, train: TrainConfig, situation: Situation, epochs: int | None) -> Size:
@@ -166,7 +168,7 @@ def _largest_size_that_pays(model: ModelConfig, train: TrainConfig, situation: S
 
 def _students(teacher: Shape) -> tuple[Size, ...]:
     """Narrower than the teacher, and with half the decoder, which is where translation spends its time."""
-    sizes = [size for size in SIZES if size.width <= STUDENT_WIDTH * teacher.width] or SIZES[:1]
+    sizes = [SMALLEST_FOR_A_STUDENT, *(size for size in SIZES if size.width <= STUDENT_WIDTH * teacher.width)]
     return tuple(
         replace(size, encoder_layers=size.encoder_layers + 1, decoder_layers=size.decoder_layers // 2) for size in sizes
     )

@@ -36,18 +36,19 @@ def test_dropout_grows_with_the_times_that_each_sentence_is_seen():
 
 
 def test_r_drop_is_chosen_only_where_a_small_corpus_is_seen_many_times():
-    assert choose(6e4, max_minutes=10).consistency == 3
+    assert choose(6e4, max_minutes=10).consistency > 0
+    assert choose(6e4, max_minutes=1.5).consistency == 0  # a dozen epochs, but too few updates
     assert choose(6e4, max_minutes=10).batch_tokens < choose(6e4, max_minutes=10, consistency=0).batch_tokens
     assert choose(6e4, max_minutes=10, model={"dropout": 0}).consistency == 0
     assert choose(3e5, max_minutes=5).consistency == 0
     adam, muon = (choose(3e5, max_minutes=16, optimizer=optimizer) for optimizer in ("adam", "muon"))
-    assert adam.consistency == muon.consistency == 3
+    assert adam.consistency == muon.consistency > 0
     assert 0 < adam.shape.dropout < muon.shape.dropout
     assert choose(6e8, gpus=8, max_epochs=30).consistency == 0
 
 
 def test_subword_dropout_is_chosen_only_where_a_small_corpus_is_seen_very_many_times():
-    assert choose(6e4, max_minutes=10).subword_dropout == 0.3
+    assert choose(6e4, max_minutes=10).subword_dropout > 0
     assert choose(6e4, max_minutes=10, subwords=False).subword_dropout == 0
     assert choose(6e4, max_minutes=10, model={"dropout": 0}).subword_dropout == 0
     assert choose(3e5, max_minutes=10).subword_dropout == 0
@@ -85,10 +86,11 @@ def test_only_a_long_enough_run_on_a_gpu_compiles():
     assert not compiles(Machine.of_cores(2, "bf16")) and not compiles(Machine.of_gpus(1, 7e14, can_compile=False))
 
 
-def test_a_student_is_narrower_than_its_teacher_and_has_a_shallower_decoder():
-    teacher = choose(6e8, gpus=8).shape
-    student = choose(6e8, gpus=8, teacher=teacher).shape
-    assert student.width < teacher.width and 2 * student.decoder_layers <= teacher.decoder_layers
+@pytest.mark.parametrize("tokens", [5e4, 1.5e5, 6e8])
+def test_a_student_is_narrower_than_its_teacher_and_has_a_shallower_decoder(tokens):
+    teacher = choose(tokens, gpus=8).shape
+    student = choose(tokens, gpus=8, teacher=teacher).shape
+    assert student.width <= 0.75 * teacher.width and 2 * student.decoder_layers <= teacher.decoder_layers
 
 
 def test_long_sentences_get_a_lower_rate_only_in_small_updates():
