@@ -4,14 +4,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 from hanying.pipeline.store import Store
+from hanying.pipeline.system.files import read_json, write_json
 from support.commands import run_json
 from support.toy import TINY, toy_pairs, write_corpus
 
 # Tiny models gain nothing from threads, and OpenMP's busy waiting is ruinous beside the tests' other processes.
 os.environ["OMP_NUM_THREADS"] = "1"
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each of several hundred processes would compile the source anew
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -33,8 +36,17 @@ def store(tmp_path):
 
 
 @pytest.fixture(scope="session")
-def toy_corpus(tmp_path_factory):
-    return write_corpus(tmp_path_factory.mktemp("corpus") / "toy.tsv", toy_pairs())
+def shared_folder(tmp_path_factory, worker_id):
+    """The same for all of pytest's processes."""
+    return tmp_path_factory.getbasetemp() if worker_id == "master" else tmp_path_factory.getbasetemp().parent
+
+
+@pytest.fixture(scope="session")
+def toy_corpus(shared_folder):
+    corpus = shared_folder / "corpus" / "toy.tsv"
+    with FileLock(shared_folder / "corpus.lock"):
+        corpus.parent.mkdir(exist_ok=True)
+        return corpus if corpus.exists() else write_corpus(corpus, toy_pairs())
 
 
 @dataclass
@@ -47,10 +59,13 @@ class FinishedRun:
 
 
 @pytest.fixture(scope="session")
-def toy_run(tmp_path_factory, toy_corpus):
+def toy_run(shared_folder, toy_corpus):
     """One whole zh2en run named `toy`, shared by every test. Tests that write use `toy_store`."""
-    store = Store(tmp_path_factory.mktemp("toy") / "artifacts")
-    return FinishedRun(store, run_json("--corpus", toy_corpus, store=store.root, settings=TINY))
+    store, result = Store(shared_folder / "artifacts"), shared_folder / "toy.json"
+    with FileLock(shared_folder / "toy.lock"):
+        if not result.exists():
+            write_json(result, run_json("--corpus", toy_corpus, store=store.root, settings=TINY))
+    return FinishedRun(store, read_json(result))
 
 
 @pytest.fixture

@@ -72,7 +72,7 @@ def test_a_copy_is_traced_to_its_data_and_a_stranger_is_reported_as_unknown(tune
         == parent
     )
     shutil.rmtree(parent.path)
-    evaluation = tune(toy_pairs(600), f"train.init_from={copy}").stages["evaluate"].artifact
+    evaluation = tune(toy_pairs(600), f"train.init_from={copy}", "train.replay=0").stages["evaluate"].artifact
     assert evaluation.manifest.figures["scores"]["test"]["overlap"] is None
     assert "Overlap with training is unknown" in (evaluation.path / "report.html").read_text(encoding="utf-8")
 

@@ -7,8 +7,6 @@ from hanying import Translator
 from hanying.model.shape import Shape
 from hanying.model.tokens import Tokens
 from hanying.model.transformer import Transformer
-from hanying.pipeline.config.load import load_config
-from hanying.pipeline.graph.run import run_pipeline
 from hanying.pipeline.pages.inspection import inspect_page, inspect_sentence, sentences_of
 from hanying.pipeline.stages.export.stage import export_model
 from hanying.pipeline.stages.train.batches import Batch
@@ -17,14 +15,18 @@ from hanying.pipeline.store import Store
 from hanying.pipeline.system.files import read_json
 from hanying.pipeline.translate.bundle import read_bundle
 from hanying.pipeline.translate.shortlist import narrowed
-from support.toy import TINY, toy_pairs, write_corpus
+from support.toy import toy_pairs, write_corpus
+from support.versions import run_in_process
 
 ZH, EN = map(list, zip(*toy_pairs(40, seed=9), strict=True))
 
 
 def train(folder, pairs, *settings):
-    config = load_config(corpus=[str(write_corpus(folder / "pairs.tsv", pairs))], overrides=[*TINY, *settings])
-    return run_pipeline(config, Store(folder / "store"), until="train").stages["train"].artifact.path / "model"
+    corpus = write_corpus(folder / "pairs.tsv", pairs)
+    return (
+        run_in_process(Store(folder / "store"), corpus, *settings, until="train").stages["train"].artifact.path
+        / "model"
+    )
 
 
 @pytest.fixture(scope="module")
@@ -67,5 +69,5 @@ def test_subword_dropouts_halves_are_on_the_shortlist(joint, tmp_path):
 
 def test_fine_tuning_adds_to_the_parents_shortlist(joint, tmp_path):
     pairs = [(zh, en.replace("books", "QQ")) for zh, en in toy_pairs(900, seed=5)]
-    tuned = train(tmp_path, pairs, f"train.init_from={joint}", "train.max_steps=2")
+    tuned = train(tmp_path, pairs, f"train.init_from={joint}", "train.replay=0", "train.max_steps=2")
     assert set(read_bundle(tuned).shortlist) > set(read_bundle(joint).shortlist)
