@@ -14,12 +14,14 @@ from hanying.pipeline.text.languages import Direction
 
 MOST_CHANGES_IN_A_ROW = 3
 
+type Status = Literal["current", "replaced", "rejected", "unjudged"]
+
 
 @dataclass(frozen=True)
 class Entry:
     id: str
     created: str
-    status: Literal["current", "replaced", "rejected", "unjudged"]
+    status: Status
     decision: Decision | None
     bleu: float | None
     chrf: float | None
@@ -86,17 +88,13 @@ def history_of(store: Store, name: str, lang: Direction) -> History:
         pairs, earlier_pairs = (
             one["clean"].manifest.figures["train"] if "clean" in one else None for one in (versions, before)
         )
+        fates: dict[Status, object] = {"current": model == current, "replaced": model in reigns, "rejected": decision}
+        status: Status = next((fate for fate, is_so in fates.items() if is_so), "unjudged")
         entries.append(
             Entry(
                 id=model.id,
                 created=model.manifest.created,
-                status="current"
-                if model == current
-                else "replaced"
-                if model in reigns
-                else "rejected"
-                if decision
-                else "unjudged",
+                status=status,
                 decision=decision,
                 bleu=scores.get("bleu"),
                 chrf=scores.get("chrf"),

@@ -28,5 +28,9 @@ def pinned(config: Config, store: Store) -> Config:
 
 def referenced_models(config: Config, store: Store) -> dict[str, Artifact]:
     """The stored models that a pinned config names, by the source of the slots that they fill."""
-    folders = {slot: getattr(config.train, setting) for slot, setting in OTHER_MODELS.items()}
-    return {slot: model for slot, one in folders.items() if one and (model := trained_version(Path(one), store))}
+    return {slot: model for slot, folder in named_models(config).items() if (model := trained_version(folder, store))}
+
+
+def named_models(config: Config) -> dict[str, Path]:
+    """A pinned config's folders, by slot."""
+    return {slot: Path(model) for slot, setting in OTHER_MODELS.items() if (model := getattr(config.train, setting))}

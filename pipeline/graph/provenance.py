@@ -6,17 +6,17 @@ from typing import Any
 from hanying.pipeline.config.credentials import public_address
 from hanying.pipeline.config.data import Source
 from hanying.pipeline.graph.job import Job
+from hanying.pipeline.graph.other_models import named_models
 from hanying.pipeline.stages.encode.corpus import RUNS
 from hanying.pipeline.store.artifact import Artifact, Figures
-from hanying.pipeline.store.lineage import OTHER_MODELS, own_versions
-from hanying.pipeline.system.files import read_json
+from hanying.pipeline.store.lineage import own_versions
 from hanying.pipeline.translate.card import Provenance, read_provenance
 
 
 def provenance_of(job: Job, figures: Figures) -> Provenance:
     """It has no date, time or local path: the same training gives the same bundle, and a bundle is for passing on."""
     config, encode = job.config, job.inputs["encode"]
-    runs = read_json(encode.path / RUNS) if RUNS in encode.manifest.files else []
+    runs = encode.json_if_any(RUNS) or []
     synthetic = own_versions(encode).get("synthesise")
     licences = {one["name"]: one.get("licence") for one in synthetic.manifest.figures["sources"]} if synthetic else {}
     described = zip(encode.manifest.figures.get("sources", ()), runs, figures["weights"], strict=False)
@@ -25,8 +25,7 @@ def provenance_of(job: Job, figures: Figures) -> Provenance:
         | _whence(config.data.trained_on.get(run["given"]))
         for name, run, weight in described
     ]
-    folders = {slot: getattr(config.train, setting) for slot, setting in OTHER_MODELS.items()}
-    models = {slot: _of_other(Path(folder), job.inputs.get(slot)) for slot, folder in folders.items() if folder}
+    models = {slot: _of_other(folder, job.inputs.get(slot)) for slot, folder in named_models(config).items()}
     training = {name: figures[name] for name in ("parameters", "steps", "epochs", "valid_bleu")}
     return {"name": config.name, "lang": config.lang, "training": training, "sources": sources, "models": models}
 

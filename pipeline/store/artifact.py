@@ -95,6 +95,10 @@ class Artifact:
         digests = {name: digest for part in parts for name, digest in self._digests(part).items()}
         self._refuse(changed_files(self.path, digests))
 
+    def json_if_any(self, name: str) -> Any:
+        """For a file that earlier revisions of a stage did not write."""
+        return read_json(self.path / name) if name in self.manifest.files else None
+
     def check_sizes(self) -> None:
         """The quick form, for a version that is only reported as cached."""
         sizes = {name: path.stat().st_size for name, path in files_under(self.path).items()}

@@ -10,6 +10,7 @@ from pathlib import Path
 from hanying.pipeline.config import Config
 from hanying.pipeline.graph.declaration import STAGES
 from hanying.pipeline.graph.job import Job
+from hanying.pipeline.graph.other_models import named_models
 from hanying.pipeline.store import Artifact, Store
 from hanying.pipeline.store.lineage import OTHER_MODELS
 from hanying.pipeline.system.progress import Progress, progress_of
@@ -46,8 +47,7 @@ class Handover:
         fields = json.loads(os.environ[JOB_VARIABLE])
         config = Config.model_validate(fields["config"])
         # As a path, a model enters the key by its content, as it did for the run.
-        named = {setting: getattr(config.train, setting) for setting in OTHER_MODELS.values()}
-        config = config.with_training(**{setting: Path(model) for setting, model in named.items() if model})
+        config = config.with_training(**{OTHER_MODELS[slot]: folder for slot, folder in named_models(config).items()})
         inputs = {slot: Artifact(Path(path)) for slot, path in fields["inputs"].items()}
         return cls(Job(STAGES["train"], config, Store(Path(fields["store"])), inputs), *fields["rest"])
 

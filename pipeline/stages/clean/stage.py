@@ -37,7 +37,7 @@ from hanying.pipeline.stages.clean.supplied import (
 from hanying.pipeline.store.artifact import Artifact, Figures
 from hanying.pipeline.store.pair_files import SOURCES, TRAINING_SOURCES, count_pairs, source_files
 from hanying.pipeline.system.executor import keeping_processes, map_shards, worker_count
-from hanying.pipeline.system.files import read_json, write_json
+from hanying.pipeline.system.files import write_json
 from hanying.pipeline.text.languages import LANGUAGES
 from hanying.pipeline.text.normalise import Settings
 
@@ -104,7 +104,7 @@ def clean(
 
 def _find_inputs(download: Artifact, scratch: Path) -> tuple[list[Shard], list[SuppliedSet]]:
     shards, supplied = list[Shard](), []
-    listed = read_json(download.path / SOURCES) if SOURCES in download.manifest.files else None
+    listed = download.json_if_any(SOURCES)
     for source in download.manifest.figures["sources"]:
         paths = source_files(download.path.resolve(), source["role"], source["index"])
         if source["role"] == "train":
@@ -122,7 +122,7 @@ def _find_inputs(download: Artifact, scratch: Path) -> tuple[list[Shard], list[S
 
 
 def _training_sources(download: Artifact) -> list[Figures]:
-    listed = read_json(download.path / SOURCES) if SOURCES in download.manifest.files else None
+    listed = download.json_if_any(SOURCES)
     return [
         {"name": one["name"], "kind": "real", "given": listed and listed[one["index"]].get("given")}
         for one in download.manifest.figures["sources"]

@@ -64,7 +64,7 @@ def train(
 ) -> Figures:
     source, target = (load_tokenizer(vocab.path, language) for language in source_and_target(lang))
     pairs, validation = Pairs.open(encode.path, "train", lang), Validation(encode.path, target, lang, ranks)
-    runs = read_json(encode.path / RUNS) if RUNS in encode.manifest.files else []
+    runs = encode.json_if_any(RUNS) or []
     sampler = weighted_sampler(pairs, runs, weights, config.replay)
     machine = ranks.from_main(_machine(config, ranks))
     if ranks.is_main and not (out / RECIPE).exists():  # a resume keeps its choices, on whatever hardware
@@ -101,7 +101,9 @@ def train(
     return {
         "steps": state.step,
         "epochs": round(state.sentences / len(sampler), 2),
-        "stopped_by": "patience" if trainer.stopped_early else max(used, key=used.__getitem__),
+        "stopped_by": "patience"
+        if trainer.is_out_of_patience and max(used.values()) < 1
+        else max(used, key=used.__getitem__),
         "weights": [round(drawn / size, 3) for size, drawn in sampler.sources],
         "training_seconds": round(state.seconds, 2),
         "best_step": state.best_step,

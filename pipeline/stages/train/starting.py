@@ -60,8 +60,9 @@ def _take_over(model: Transformer, lang: Direction, tokenizers: tuple[Tokenizer,
 def _rows_for(new: Tokenizer, old: Tokenizer, table: Tensor) -> Tensor:
     """A new piece starts as the mean of those that spelled it."""
     ids = {piece: index for index, piece in enumerate(old.pieces())}
-    rows = table[[ids.get(piece, 0) for piece in new.pieces()]]
-    for index, piece in enumerate(new.pieces()):
+    pieces, noise = new.pieces(), NOISE * table.std()
+    rows = table[[ids.get(piece, 0) for piece in pieces]]
+    for index, piece in enumerate(pieces):
         if piece not in ids:
-            rows[index] = table[old.spelling(piece)].mean(dim=0) + NOISE * table.std() * torch.randn(table.shape[1:])
+            rows[index] = table[old.spelling(piece)].mean(dim=0) + noise * torch.randn(table.shape[1:])
     return rows

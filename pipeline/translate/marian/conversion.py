@@ -4,7 +4,7 @@ import logging
 import re
 import shutil
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import sentencepiece
 
@@ -32,7 +32,7 @@ log = logging.getLogger(__name__)
 
 REVISION = 1  # raise it when the same files come to give another bundle
 USUAL_LENGTH = 128  # tokens; a longer sentence is cut at its clauses
-ACTIVATIONS = {"swish": "swish", "silu": "swish", "relu": "relu"}
+ACTIVATIONS: dict[str, Literal["relu", "swish"]] = {"swish": "swish", "silu": "swish", "relu": "relu"}
 # What Transformers assumes where a config is silent, and what every OPUS-MT model has.
 DEFAULTS = {"scale_embedding": False, "share_encoder_decoder_embeddings": True, "tie_word_embeddings": True}
 CHINESE_TAGS = (">>cmn_Hans<<", ">>cmn<<", ">>zho<<", ">>zh<<")
@@ -104,7 +104,7 @@ def _shape(config: dict[str, Any], pieces: int, name: str) -> Shape:
         positions="learned",  # a table can hold its sinusoids, which come in another order than ours
         max_length=config["max_position_embeddings"],
         share_embeddings=True,
-        activation="relu" if ACTIVATIONS[config["activation_function"]] == "relu" else "swish",
+        activation=ACTIVATIONS[config["activation_function"]],
         biases=True,
     )
 
