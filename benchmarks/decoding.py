@@ -78,7 +78,8 @@ def peer_systems(model, work, batches):
     python, cores, converted = peer_environment("eole") / "python", cpu_workers(), work / "eole-ctranslate2"
     convert = [python, "-m", "ctranslate2.converters.eole_ct2", "--model_path", model, "--output_dir", converted]
     subprocess.run(convert, check=True, capture_output=True)
-    shutil.copy(next(model.glob("*.model")), converted / "spm.model")
+    for pieces in model.glob("*.model"):
+        shutil.copy(pieces, converted)
     precisions = ["fp32", "bf16"] if NATIVE_BF16 else ["fp32"]
     settings = [{"precision": one, "batch": size, "threads": cores} for one in precisions for size in batches]
     systems = {"Eole": (python, "eole", model, [*settings, {**settings[-1], "threads": 1}])}

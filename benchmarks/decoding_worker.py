@@ -41,14 +41,15 @@ def load_ctranslate2(model, beam, precision, batch, workers, threads):
     import ctranslate2
     import sentencepiece
 
-    pieces = sentencepiece.SentencePieceProcessor(model_file=str(Path(model) / "spm.model"))
+    tables = {file.stem: sentencepiece.SentencePieceProcessor(str(file)) for file in Path(model).glob("*.model")}
+    chinese, english = (tables[language if language in tables else "joint"] for language in ("zh", "en"))
     translator = ctranslate2.Translator(model, compute_type=precision, inter_threads=workers, intra_threads=threads)
 
     def translate(texts):
-        sources = pieces.encode(texts, out_type=str, num_threads=1)
+        sources = chinese.encode(texts, out_type=str, num_threads=1)
         limit = min(3 * max(map(len, sources)) + 10, 255)  # as Hanying stops a model that repeats itself
         results = translator.translate_batch(sources, beam_size=beam, max_batch_size=batch, max_decoding_length=limit)
-        return [pieces.decode(result.hypotheses[0]) for result in results]
+        return [english.decode(result.hypotheses[0]) for result in results]
 
     return translate
 

@@ -4,7 +4,7 @@ import io
 import json
 import re
 import shutil
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
 import sentencepiece
@@ -12,6 +12,8 @@ from built_corpus import WORK, Timing, timed
 from peers import peer_environment
 
 from hanying.model.shape import Shape
+from hanying.pipeline.stages.train.sizing import Recipe
+from hanying.pipeline.system.files import read_json
 from hanying.pipeline.system.hardware import has_fast
 from hanying.pipeline.text.languages import source_and_target
 
@@ -70,6 +72,20 @@ def train_eole(name: str, recipe: EoleRecipe, pieces: dict[str, bytes], data: Pa
     (folder / "config.yaml").write_text(json.dumps(_config(recipe, "joint" in pieces, data, lang)), encoding="utf-8")
     timing = timed([peer_environment("eole") / "eole", "train", "-config", "config.yaml"], cwd=folder)
     return timing, folder / "model"
+
+
+def train_eole_like(
+    name: str, trained: Path, data: Path, lang: str, seconds: float, rate: float | None = None
+) -> tuple[Timing, Path]:
+    """With the recipe of a Hanying model. Eole's budget is in updates, so a brief run finds how many fit the time."""
+    ours, pieces = Recipe.from_json(read_json(trained / "recipe.json")), subword_models(trained / "model")
+    settings = {"padded_batch": round(ours.batch_tokens / 0.85), "learning_rate": rate or ours.learning_rate}
+    probe = EoleRecipe.like(ours.shape, **settings, steps=60, validations=0, report_every=10)
+    speed, batch = steady_tokens_per_second(train_eole(name, probe, pieces, data, lang)[0])
+    steps = round(seconds * speed / batch)
+    recipe = replace(probe, steps=steps, warmup_steps=steps // 10, report_every=100)
+    print(f"Eole takes {steps} updates of {batch:.0f} tokens, at a rate of {recipe.learning_rate}", flush=True)
+    return train_eole(name, recipe, pieces, data, lang)
 
 
 def steady_tokens_per_second(timing: Timing) -> tuple[float, float]:

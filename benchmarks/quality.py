@@ -8,22 +8,13 @@ Hanying is given only the data and a time: that of Eole's reference recipe, or a
 
 import argparse
 import shutil
-from dataclasses import replace
 from pathlib import Path
 
-from built_corpus import WORK
-from eole_runs import (
-    EoleRecipe,
-    joint_pieces,
-    steady_tokens_per_second,
-    subword_models,
-    train_eole,
-    translate_with_eole,
-)
+from built_corpus import WORK, Timing
+from eole_runs import EoleRecipe, joint_pieces, train_eole, train_eole_like, translate_with_eole
 from splits import add_data_options, run_hanying
 
 from hanying.pipeline.sources.readers.text import read_lines
-from hanying.pipeline.stages.train.sizing import Recipe
 from hanying.pipeline.system.files import read_json
 from hanying.pipeline.text.languages import source_and_target
 from hanying.pipeline.text.scoring import score
@@ -40,26 +31,14 @@ def report(label: str, seconds: float, scores: dict[str, dict]) -> None:
     print(f"{label}, {seconds:.0f} s: {'; '.join(figures)} ({scores['test']['signature']})", flush=True)
 
 
-def run_eole(name: str, recipe: EoleRecipe, pieces: dict[str, bytes], args: argparse.Namespace) -> float:
+def report_eole(name: str, timing: Timing, model: Path, args: argparse.Namespace) -> None:
     source, target = source_and_target(args.lang)
-    timing, model = train_eole(name, recipe, pieces, args.data, args.lang)
     translations = {split: translate_with_eole(model, args.data / f"{split}.{source}") for split in ("valid", "test")}
     scores = {
         split: score(texts, [read_lines(args.data / f"{split}.{target}")], target)
         for split, texts in translations.items()
     }
-    report(f"Eole, {name}, {recipe.steps} updates", timing.seconds, scores)
-    return timing.seconds
-
-
-def run_tuned_eole(trained: Path, args: argparse.Namespace) -> None:
-    """Eole's budget is in updates, so a brief run first finds how many fit the time."""
-    ours, pieces = Recipe.from_json(read_json(trained / "recipe.json")), subword_models(trained / "model")
-    settings = {"padded_batch": round(ours.batch_tokens / 0.85), "learning_rate": ours.learning_rate}
-    probe = EoleRecipe.like(ours.shape, **settings, steps=60, validations=0, report_every=10)
-    speed, batch = steady_tokens_per_second(train_eole("tuned", probe, pieces, args.data, args.lang)[0])
-    steps = round(args.seconds * speed / batch)
-    run_eole("tuned", replace(probe, steps=steps, warmup_steps=steps // 10, report_every=100), pieces, args)
+    report(f"Eole, {name}", timing.seconds, scores)
 
 
 def run_ours(name: str, seed: int, args: argparse.Namespace) -> Path:
@@ -87,12 +66,15 @@ def main() -> None:
     if not args.keep:
         shutil.rmtree(STORE, ignore_errors=True)
     if "eole" in args.runs:
-        args.seconds = run_eole("reference", EoleRecipe(), joint_pieces(args.data, 8000), args)
+        timing, model = train_eole("reference", EoleRecipe(), joint_pieces(args.data, 8000), args.data, args.lang)
+        report_eole("reference", timing, model, args)
+        args.seconds = timing.seconds
     for name in (name for name in args.runs if name in HANYING_RUNS):
         for seed in range(1, 1 + (args.seeds if name.endswith("short") else 1)):
             run_ours(name, seed, args)
     if "tuned-eole" in args.runs:
-        run_tuned_eole(run_ours("adam", 1, args), args)  # found in the store, if it has just run
+        ours = run_ours("adam", 1, args)  # found in the store, if it has just run
+        report_eole("tuned", *train_eole_like("tuned", ours, args.data, args.lang, args.seconds), args)
 
 
 if __name__ == "__main__":

@@ -46,15 +46,15 @@ def _long_sentences(folder: Path) -> None:
     pairs = real_pairs(MANUAL).filter(pl.col("en").str.count_matches(r"\S+").is_between(15, 60))
     pairs = pairs.unique("zh", keep="first", maintain_order=True).sample(fraction=1, shuffle=True, seed=0)
     for split, part in {"valid": pairs[:100], "test": pairs[100:200], "train": pairs[200:]}.items():
-        _write(part, folder, split)
+        write_split(part, folder, split)
 
 
 def _mixed(folder: Path) -> None:
     for split, name in {"train": "train", "valid": "valid.tsv", "test": "test.tsv"}.items():
-        _write(real_pairs(f"mixed/{name}").sample(fraction=1, shuffle=True, seed=0), folder, split)
+        write_split(real_pairs(f"mixed/{name}").sample(fraction=1, shuffle=True, seed=0), folder, split)
 
 
-def _write(pairs: pl.DataFrame, folder: Path, split: str) -> None:
+def write_split(pairs: pl.DataFrame, folder: Path, split: str) -> None:
     for language in LANGUAGES:
         (folder / f"{split}.{language}").write_bytes("".join(pairs[language] + "\n").encode())
 
