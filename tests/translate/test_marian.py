@@ -5,6 +5,7 @@ import json
 import os
 import pickle
 import shutil
+import socket
 
 import pytest
 import sentencepiece
@@ -18,6 +19,7 @@ from hanying.model.tokens import Tokens
 from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.pages.inspection import inspect_sentence, sentences_of
 from hanying.pipeline.stages.export.stage import export_model
+from hanying.pipeline.text.tokenizers import load_tokenizer
 from hanying.pipeline.translate.bundle import load_transformer
 from hanying.pipeline.translate.translator import find_model
 from support.commands import hanying
@@ -157,6 +159,14 @@ def test_it_is_fine_tuned_and_learns_a_character_that_it_lacked(marian, store, t
     assert "Fine-tuned from opus-zh-en" in (result.stages["train"].artifact.path / "model/README.md").read_text("utf-8")
 
 
+def test_a_vocabulary_that_is_trained_on_gives_back_the_punctuation_of_its_corpus(marian, store, tmp_path):
+    corpus = write_corpus(tmp_path / "a.tsv", [(f"你，{zh}", f"You, {en}") for zh, en in toy_pairs(200)])
+    shape = [f"model.{name}=auto" for name in ("encoder_layers", "decoder_layers", "width", "heads", "feed_forward")]
+    stages = run_in_process(store, corpus, f"train.init_from={marian}", "train.replay=0", *shape, until="vocab").stages
+    chinese = load_tokenizer(stages["vocab"].artifact.path, "zh")
+    assert "," in chinese.split("你，我") and chinese.decode(chinese.encode(["你，我"])) == ["你，我"]
+
+
 def test_a_pickle_is_read_as_weights_and_never_run(marian, copy, tmp_path):
     (copy / "model.safetensors").unlink()
     torch.save(MarianMTModel.from_pretrained(marian).state_dict(), copy / "pytorch_model.bin")
@@ -208,4 +218,7 @@ def test_it_comes_from_the_hub_and_then_works_without_it(marian, store, tmp_path
     assert not any("pytorch_model" in target for target, _, _ in hub.requests)
     assert "Cannot fetch hf://no/such" in hanying(*command, "hf://no/such", check=False, **options).stderr
     hub.stop()
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        options["env"]["HF_ENDPOINT"] = f"http://127.0.0.1:{silent.getsockname()[1]}"
+        assert hanying(*command, f"hf://{repo}", **options).stdout == expected
     assert hanying(*command, f"hf://{repo}", **options).stdout == expected

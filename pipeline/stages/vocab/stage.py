@@ -37,6 +37,8 @@ def vocab(
     shards = split_files(clean.path, "train")
     if config.reuse:
         shutil.copytree(config.reuse, out, dirs_exist_ok=True, copy_function=shutil.copyfile)
+        if (reused := read_json(out / DESCRIPTION))["kind"] == "marian":
+            write_json(out / DESCRIPTION, reused | {"tuned": True})
         if config.extend:
             extend_vocabulary(out, _sample(shards + (split_files(synthetic.path, "train") if synthetic else []))[0])
     else:

@@ -47,7 +47,9 @@ def load_tokenizer(folder: Path, language: Language) -> Tokenizer:
             from hanying.pipeline.text.tokenizers.listed import ListedSubwordTokenizer
 
             model, start = (folder / f"{language}.model").read_bytes(), description["start"].get(language, [])
-            return ListedSubwordTokenizer(model, description["words"][table], start)
+            return ListedSubwordTokenizer(
+                model, description["words"][table], start, language == "zh" and "tuned" in description
+            )
         from hanying.pipeline.text.tokenizers.subwords import SubwordTokenizer
 
         return SubwordTokenizer((folder / f"{table}.model").read_bytes())

@@ -3,13 +3,18 @@
 import sentencepiece
 
 from hanying.model.shape import PAD, UNK
+from hanying.pipeline.text.normalise import normalise
 
 
 class ListedSubwordTokenizer:
     encodes_words_apart = False
 
-    def __init__(self, model: bytes, pieces: list[str], start: list[str]) -> None:
-        """`start` goes before every text. It tells a model of several target languages which to write."""
+    def __init__(self, model: bytes, pieces: list[str], start: list[str], widens: bool) -> None:
+        """`start` goes before every text. It tells a model of several target languages which to write.
+
+        Its sentencepiece model reads `，` as `,`. If it `widens`, what it writes gets Chinese punctuation back.
+        """
+        self.widens = widens
         self.processor, self.start = sentencepiece.SentencePieceProcessor(model_proto=model), start
         self.listed, self.size = pieces, len(pieces)
         self.ids = {piece: index for index, piece in enumerate(pieces) if index > UNK}
@@ -23,7 +28,8 @@ class ListedSubwordTokenizer:
 
     def decode(self, sentences: list[list[int]]) -> list[str]:
         texts = ("".join(self.listed[index] for index in ids if index > UNK) for ids in sentences)
-        return [" ".join(text.replace("▁", " ").split()) for text in texts]
+        lines = [" ".join(text.replace("▁", " ").split()) for text in texts]
+        return normalise(lines, "zh", {"punctuation": True}) if self.widens else lines
 
     def pieces(self) -> list[str]:
         return list(self.listed)
