@@ -13,7 +13,7 @@ from hanying.pipeline.config.train import TrainConfig
 from hanying.pipeline.stages.train.costs import Machine
 
 LARGE_CORPUS_TOKENS = 1e7  # from here on, a model has little chance to learn its corpus by heart
-FEWEST_TOKENS_FOR_R_DROP = 1e6  # seen in all; a shorter run needs every update that it can get
+R_DROP_EPOCHS, R_DROP_TOKENS = 12, 1.5e6  # a shorter run needs every update that it can get
 BUSY_SECONDS = 0.015  # a GPU idles through much of a shorter update
 UPDATES_OF_A_LONG_RUN = 20_000  # an update grows to keep GPUs busy only while this many are left
 SHORT_SENTENCE, STEADY_UPDATE = 13, 8000  # target tokens
@@ -147,7 +147,7 @@ def _consistency(model: ModelConfig, train: TrainConfig, at_half_speed: Situatio
         return 0.0
     shape = _shape(model, _largest_size_that_pays(model, train, at_half_speed, epochs), at_half_speed)
     tokens = _training_tokens(shape, train, at_half_speed, epochs)
-    return 3.0 if tokens >= max(10 * at_half_speed.corpus_tokens, FEWEST_TOKENS_FOR_R_DROP) else 0.0
+    return 3.0 if tokens >= max(R_DROP_EPOCHS * at_half_speed.corpus_tokens, R_DROP_TOKENS) else 0.0
 
 
 def _largest_size_that_pays(model: ModelConfig, train: TrainConfig, situation: Situation, epochs: int | None) -> Size:

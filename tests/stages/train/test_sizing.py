@@ -37,11 +37,11 @@ def test_dropout_grows_with_the_times_that_each_sentence_is_seen():
 
 def test_r_drop_is_chosen_only_where_a_small_corpus_is_seen_many_times():
     assert choose(6e4, max_minutes=10).consistency > 0
-    assert choose(6e4, max_minutes=1.5).consistency == 0  # a dozen epochs, but too few updates
+    assert choose(6e4, max_minutes=2.5).consistency == 0  # many epochs, but too few updates
     assert choose(6e4, max_minutes=10).batch_tokens < choose(6e4, max_minutes=10, consistency=0).batch_tokens
     assert choose(6e4, max_minutes=10, model={"dropout": 0}).consistency == 0
     assert choose(3e5, max_minutes=5).consistency == 0
-    adam, muon = (choose(3e5, max_minutes=16, optimizer=optimizer) for optimizer in ("adam", "muon"))
+    adam, muon = (choose(3e5, max_minutes=25, optimizer=optimizer) for optimizer in ("adam", "muon"))
     assert adam.consistency == muon.consistency > 0
     assert 0 < adam.shape.dropout < muon.shape.dropout
     assert choose(6e8, gpus=8, max_epochs=30).consistency == 0
