@@ -58,13 +58,13 @@ STAGES = {
         Stage(
             "download",
             "Fetch the sources and read their pairs.",
-            revision=4,
+            revision=5,
             sections=("data",),
         ),
         Stage(
             "clean",
             "Normalise, filter and deduplicate the pairs, and hold out validation and test sets.",
-            revision=5,
+            revision=6,
             sections=("clean", "workers"),
             slots={
                 "download": Slot("download", ("train", "valid", "test", "sources.json")),
@@ -99,7 +99,7 @@ STAGES = {
         Stage(
             "encode",
             "Turn the training and validation pairs into token ids.",
-            revision=4,
+            revision=5,
             sections=("encode", "workers"),
             slots={
                 "clean": Slot(

@@ -45,8 +45,8 @@ class Item:
         return bool(POSITIONAL.search(self.text))
 
 
-POSITIONAL = re.compile(r"%[-+#0-9.*'lhzjt]*[a-zA-Z@]|\{(?:[:!][^{}]*)?\}")
-TAG_NAME = re.compile(r"</?([^\s/>]+)")
+POSITIONAL = re.compile(r"%(?!L[n0-9])[-+#0-9.*'lhzjt]*[a-zA-Z@]|\{(?:[:!][^{}]*)?\}")
+TAG_NAME = re.compile(r"(?:</?|\{(?=[^{}]*>$))([^\s/>}]+)")
 BREAKS = re.compile(r"(?i:br\d*|hr|p|div|li|[uod]l|d[td]|t[rdh]|table|h[1-6]|pre|blockquote|html|head|body|qt)")
 VERBATIM_TAGS = ("code", "kbd", "samp", "tt", "var")
 SURE_OPENING = re.compile(rf"{MARKUP}|<g\d+>")
@@ -130,6 +130,8 @@ def _spans(text: str, offset: int = 0) -> Iterator[Item]:
             opening = Item("opening", start, start + link.end(1), link[1])
             opening.partner = Item("closing", start + link.start(3), end, link[3], partner=opening)
             yield from (opening, *_spans(link[2], opening.end), opening.partner)
+        elif whole[0] + whole[-1] in ("{>", "<}"):  # Phrase's
+            yield Item("opening" if whole[0] == "{" else "closing", start, end, whole)
         elif kind == "tag":
             yield Item(_kind_of_tag(whole), start, end, whole)
         else:

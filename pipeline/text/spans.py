@@ -15,6 +15,11 @@ _PATH_PART = r"[A-Za-z0-9_.@+~$%*-]{1,80}"
 _PICTURE = "[\U0001f000-\U0001faff\u2600-\u27bf\u2b50\u2b55\u231a\u231b\u23e9-\u23fa]"
 _HTML = "a|b|i|u|p|br|hr|em|strong|div|span|img|h[1-6]|li|ul|ol|table|tr|td|html|body"
 
+IN_BRACES = "[^{}]*"  # what may stand between two braces, such as the branches of an ICU message and those of theirs
+for _ in range(8):
+    IN_BRACES = rf"(?:[^{{}}]|\{{{IN_BRACES}\}})*"
+PHRASE_TAG = r"\{[0-9biu_^]{1,4}>|<[0-9biu_^]{1,4}\}"  # as in {1>bold<1}
+
 # With its reStructuredText role, or as a reStructuredText link.
 CODE = r"(?::[a-z]{1,20}(?::[a-z]{1,20})?:)?(?:``[^`]{1,300}``|`[^`]{1,300}`_{0,2})"
 # The tags that are surely markup. A bare <name> may be a placeholder, which translators translate.
@@ -31,7 +36,10 @@ KINDS = {
     "placeholder": "|".join(
         (
             r"\{ ?[A-Za-z0-9_]{1,40}, ?(?:plural|select|selectordinal),"  # ICU
-            r"(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})+\}",
+            rf"{IN_BRACES}\}}",
+            PHRASE_TAG,
+            r"%L(?:n|[0-9]{1,2})|%[0-9]{1,2}\$(?:[,(][0-9.]{0,5}[df]|[tT][A-Za-z])",  # Qt; Java
+            r"\$[A-Za-z][A-Za-z0-9_]{0,40}\$|\$t\([A-Za-z0-9_.:-]{1,100}\)",  # browser extensions; i18next
             r"\{\{[^{}]{1,100}\}\}|[$%]?\{(?:[^{}\\][^{}]{0,100})?\}",
             r"%(?:\([A-Za-z0-9_]{1,40}\)|[0-9]{1,2}\$)?[-+#0]?[0-9]{0,3}(?:\.[0-9]{1,2})?"
             r"(?:ll?|hh?|z)?[sdiufFxXeEgGcpr@]",
@@ -42,7 +50,7 @@ KINDS = {
     "emoji": f"(?:{_PICTURE}[\ufe0f\u200d]{{0,2}}){{1,20}}",
 }
 # Every span has one of these marks at its start, or after a few such letters. Searching for a mark is far quicker.
-MARK = re.compile("[`\\[({<%@/\\\\\u231a-\u2b55\U0001f000-\U0001faff]")
+MARK = re.compile("[`\\[({<%$@/\\\\\u231a-\u2b55\U0001f000-\U0001faff]")
 MARK_OR_WWW = re.compile(f"{MARK.pattern}|www\\.")
 LEADING, MOST_LEADING = string.ascii_letters + string.digits + "_.:+-~$!", 64
 SPAN = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in KINDS.items()))

@@ -73,8 +73,9 @@ class FileJob:
         ]
 
     def content(self, task: Task, target: Language) -> bytes:
-        data = task.path.read_bytes()
-        return rewrite(data, Translate(str(task.path), target, self.known)) if task.passages else data
+        data, translate = task.path.read_bytes(), Translate(str(task.path), target, self.known)
+        translate.saved_as = str(task.out or task.path)
+        return rewrite(data, translate) if task.passages else data
 
     def write(self, target: Language) -> None:
         """Each file is written under another name first."""

@@ -76,3 +76,12 @@ def test_every_exchange_is_a_pair_and_other_talk_is_not(tmp_path):
     assert rows.select("line", "problem").rows() == [(1, None), (1, None), (2, "not a translation"), (3, None)]
     with pytest.raises(HanyingError, match="conversations, but no translations"):
         read(saved(tmp_path, [chat("你好吗？", "我很好。")]))
+
+
+def test_reasoning_and_answers_of_no_weight_are_left_out(tmp_path):
+    records = [chat(zh, f"<think>Let me see.</think>\n\n{en}") for zh, en in PAIRS]
+    records[0]["messages"] += [
+        {"role": "user", "content": "开门"},
+        {"role": "assistant", "content": "No.", "weight": 0},
+    ]
+    assert read(saved(tmp_path, records)) == PAIRS

@@ -18,6 +18,8 @@ SPANS = {
         "{}",
         "{{ user }}",
         "${x}",
+        *["%L1", "%Ln", "%1$,d", "%2$tY", "$USER$", "$t(common.ok)", "{1>", "<b}"],
+        "{g, select, male {{n, plural, one {his {name}} other {# more}}} other {none}}",
         "{n, plural, one {# file} other {{n} files}}",
     ],
     "tag": ["<b>", "</b>", '<a href="x">', "<br/>", '<x id="1"/>'],
@@ -39,7 +41,17 @@ def test_each_kind_is_found_whole_by_python_and_by_polars(kind, span, frame):
 
 
 @pytest.mark.parametrize(
-    "text", ["100% sure", "50%off", "a < b and c > d", "he/she/it", "on 1/2/2020", "It's (really) Tom's", "你好@大家"]
+    "text",
+    [
+        "100% sure",
+        "From $5 to $10",
+        "50%off",
+        "a < b and c > d",
+        "he/she/it",
+        "on 1/2/2020",
+        "It's (really) Tom's",
+        "你好@大家",
+    ],
 )
 def test_prose_has_none(text):
     assert list(find_spans(text)) == []

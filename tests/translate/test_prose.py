@@ -49,6 +49,8 @@ def scripted(models):
         ("他出生于1987年。", "他出生于ⓨ年。", "He was born in ⓨ.", "He was born in 1987."),
         ("他在2021年3月5日涨了5%。", "他在ⓨ涨了①。", "He rose ①% in ⓨ.", "He rose 5% on March 5, 2021."),
         ("票房达到70亿元。", "票房达到①元。", "It took ① yuan.", "It took 7 billion yuan."),
+        ("请点击{1>保存<1}吧。", "请点击⟨保存⟩吧。", "Click⟨ Save⟩ now.", "Click {1>Save<1} now."),
+        ("把%L1移到%L2。", "把ⓐ移到ⓑ。", "To ⓑ move ⓐ.", "To %L2 move %L1."),
         ("有三万人和1亿5000万元。", "有①人和②元。", "It has ② yuan, ① men.", "It has 150 million yuan, 30,000 men."),
         ("有3至5万人。", "有①至②人。", "There are ① to ② men.", "There are 30,000 to 50,000 men."),
         ("他是第２１名。", "他是第①名。", "He came ①th.", "He came 21st."),
@@ -217,6 +219,13 @@ def test_the_branches_of_an_icu_message_are_translated(scripted):
     assert scripted(script).translate(f"有{message.format('没有书', '本书')}。") == (
         f"There are {message.format('no books', ' books')}."
     )
+
+
+def test_an_icu_message_inside_another_keeps_its_keywords(scripted):
+    message = "{g, select, male {{n, plural, one {#} other {#BOOKS}}} other {NONE}}"
+    source = message.replace("BOOKS", "本书").replace("NONE", "没有书")
+    written = scripted({"ⓐ本书": "ⓐ books", "没有书": "no books"}).translate(source)
+    assert written == message.replace("BOOKS", " books").replace("NONE", "no books")
 
 
 def test_the_longest_term_wins_and_is_placed_by_the_model(scripted, tmp_path):

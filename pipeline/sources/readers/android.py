@@ -10,7 +10,7 @@ from hanying.pipeline.sources.readers.bilingual import is_japanese
 from hanying.pipeline.sources.readers.columns import share_in
 from hanying.pipeline.sources.readers.document import Document, NoPairsError
 from hanying.pipeline.sources.readers.json_values import whole_characters
-from hanying.pipeline.sources.readers.markup import Element, elements
+from hanying.pipeline.sources.readers.markup import Element, elements, text_of
 from hanying.pipeline.sources.readers.rows import Batches
 from hanying.pipeline.sources.readers.sides import Side
 from hanying.pipeline.sources.readers.string_tables import Table, read_by_key
@@ -35,13 +35,18 @@ def texts_of(resource: Element) -> list[Element]:
     return [resource] if resource.tag == "string" else resource.findall("item")
 
 
+def is_reference(item: Element) -> bool:
+    return text_of(item).lstrip().startswith(("@", "?"))
+
+
 def _table(document: Document) -> Table:
     table: Table = {}
     for resource in elements(document, *RESOURCES):
         for number, item in enumerate(items := texts_of(resource)):
             place = item.get("quantity") or f"{number}/{len(items)}"  # arrays of two lengths do not correspond
             key = f"{resource.tag} {resource.get('name')} {resource.get('product', 'default')} {place}"
-            table[key] = item.sourceline, _text(item)
+            if not is_reference(item):
+                table[key] = item.sourceline, _text(item)
     return table
 
 

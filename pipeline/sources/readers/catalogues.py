@@ -17,9 +17,14 @@ from hanying.pipeline.sources.readers.text import whole_text
 
 # Their "translation" is a list of the translators.
 CREDITS = re.compile(r"translators?[-_ ]credits|(_: )?(NAME|EMAIL|ROLES?) OF TRANSLATORS.*", re.IGNORECASE | re.DOTALL)
+STRING_LINE = re.compile(r'(?m)^(?:#[~|]+ )?[ \t]*(?:msg\S+ *)?".*')
+# The first are C's escapes that polib would take for a backslash and text.
+ESCAPE = re.compile(r"((?:\\(?:a|[0-3]?[0-7]{1,2}|x[0-9A-Fa-f]{2}))+)|\\.")
 
 
 def parse_gettext(text: str, name: str) -> polib.POFile:
+    if re.search(r"\\[a0-7x]", text):
+        text = STRING_LINE.sub(lambda line: ESCAPE.sub(_as_polib_reads_it, line[0]), text)
     with TemporaryDirectory() as folder:  # given a string, polib would also end lines at U+2028
         copy = Path(folder, "catalogue.po")
         copy.write_bytes(text.encode())
@@ -28,6 +33,12 @@ def parse_gettext(text: str, name: str) -> polib.POFile:
         except (OSError, ValueError, LookupError) as error:
             line = re.search(r"line \d+", str(error))
             raise HanyingError(f"{name}, {line[0] if line else 'a plural'}: this is not valid gettext.") from error
+
+
+def _as_polib_reads_it(escape: re.Match[str]) -> str:
+    if not escape[1]:
+        return escape[0]
+    return polib.escape(escape[1].encode().decode("unicode_escape").encode("latin-1").decode(errors="replace"))
 
 
 def is_credits(entry: polib.POEntry) -> bool:

@@ -1,5 +1,6 @@
 """Translations kept as data for chat models: ShareGPT, OpenAI's messages and Alpaca. Rows may go either way."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any
@@ -16,6 +17,8 @@ TURN_LISTS = ("conversations", "conversation", "messages", "dialog")
 QUESTIONS = ("input", "instruction", "prompt", "query", "question", "human")
 ANSWERS = ("output", "response", "completion", "answer", "assistant")
 USERS, ASSISTANTS = ("user", "human"), ("assistant", "gpt", "chatgpt", "model", "bot")
+NOT_TO_LEARN_FROM = "0"  # numbers are read as they are written
+REASONING = re.compile(r"(?s)^\s*<think>.*?</think>\s*")
 
 
 def holds_chats(sample: Sequence[Record]) -> bool:
@@ -50,8 +53,12 @@ def _exchanges(record: Any) -> list[Exchange]:
             return _one_exchange(record)
         record = turns
     turns = [turn for turn in record if isinstance(turn, dict)] if isinstance(record, list) else []
-    spoken = [(str(turn.get("role") or turn.get("from")).strip().lower(), _content(turn)) for turn in turns]
-    exchanges = [(one[1], two[1]) for one, two in pairwise(spoken) if one[0] in USERS and two[0] in ASSISTANTS]
+    spoken = [(str(turn.get("role") or turn.get("from")).strip().lower(), turn) for turn in turns]
+    exchanges = [
+        (_content(asked), REASONING.sub("", _content(answer)))
+        for (first, asked), (second, answer) in pairwise(spoken)
+        if first in USERS and second in ASSISTANTS and answer.get("weight") != NOT_TO_LEARN_FROM
+    ]
     return exchanges or [exchange for turn in turns for exchange in _one_exchange(turn)]
 
 

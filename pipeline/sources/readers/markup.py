@@ -11,6 +11,7 @@ from hanying.pipeline.sources.readers.text import text_chunks
 
 Element = Any
 XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
+XML_SPACE = "{http://www.w3.org/XML/1998/namespace}space"
 FEED_CHARACTERS = 2**18
 # Of what is held in memory from one entry to the next.
 MOST_NODES = 1_000_000

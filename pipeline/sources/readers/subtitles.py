@@ -26,7 +26,8 @@ log = logging.getLogger(__name__)
 MOST_BYTES = 2**25
 ASS_EVENT = re.compile(r"^[ \t]*(?:Dialogue|Comment):", re.MULTILINE)
 OVERRIDE_TAG = re.compile(r"\{\\[^{}]*\}")
-VTT_ANNOTATION = re.compile(r"<\d[\d:.]*>|<rt>[^<]*</rt>")  # the time of a word; a reading
+VTT_READING = re.compile(r"<rt(?:\.[^<>]*)?>[^<]*(?:</rt>)?")
+VTT_ANNOTATION = re.compile(rf"<\d[\d:.]*>|{VTT_READING.pattern}")  # the first is the time of a word
 CHINESE_MARK = re.compile("[，。！？；：、…]")
 
 warnings.filterwarnings("ignore", module=r"pysubs2\.")  # about styles, and times of day in the dialogue

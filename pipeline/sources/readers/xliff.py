@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 Segment = tuple[Element, Element, bool]  # a source, its target, and whether that is confirmed
 
 UNFINISHED = re.compile(r"^(new|initial)$|needs-|reject|draft|fuzzy|pre-?translat|machine|\bmt\b", re.IGNORECASE)
-SUGGESTED = re.compile(r"suggestion|fuzzy|draft|machine|\bmt\b", re.IGNORECASE)
+SUGGESTED = re.compile(r"suggestion|needs-|fuzzy|draft|machine|\bmt\b", re.IGNORECASE)
 SIGNED_OFF = ("final", "signed-off", "reviewed")
 TRADOS_CONFIRMED = ("Translated", "ApprovedTranslation", "ApprovedSignOff")
 MEMOQ_CONFIRMED = re.compile(r"Confirmed$|^Proofread$")
@@ -40,7 +40,7 @@ def read_xliff(document: Document) -> Batches:
 def _confirmed_units(document: Document) -> Iterator[tuple[tuple[str, str], Unit]]:
     unconfirmed = 0
     for unit in elements(document, "trans-unit", "unit"):
-        if inherited(unit, "translate") == "no":
+        if not is_for_translation(unit):
             continue
         original_data = {data.get("id"): text_of(data) for data in unit.iterfind("{*}originalData/{*}data")}
         for source, target, is_confirmed in _version_2(unit) if local_name(unit) == "unit" else _version_1(unit):
@@ -78,6 +78,10 @@ def _version_1(unit: Element) -> Iterator[Segment]:
     for name, segment in sources.items():
         if name in targets:
             yield segment, targets[name], is_confirmed and in_trados.get(name, not in_trados)
+
+
+def is_for_translation(unit: Element) -> bool:
+    return inherited(unit, "translate") != "no" and unit.get("restype") != "x-gettext-domain-header"
 
 
 def marked_segments(holder: Element | None) -> dict[str, Element]:

@@ -1,25 +1,30 @@
 """Android's string resources."""
 
-import re
+from copy import deepcopy
 from functools import partial
 
 from lxml import etree
 from translate.storage.aresource import AndroidResourceUnit, DecodingXMLParser
 
-from hanying.pipeline.sources.readers.android import RESOURCES, texts_of
-from hanying.pipeline.sources.readers.markup import Element, local_name, text_of
+from hanying.pipeline.sources.readers.android import RESOURCES, is_reference, texts_of
+from hanying.pipeline.sources.readers.markup import Element, local_name
 from hanying.pipeline.translate.documents.passages import Translate
 from hanying.pipeline.translate.documents.trees import Part, descendants, parse_xml, read_mixed, serialised, write_mixed
-
-REFERENCE = re.compile(r"\s*[@?]")
 
 
 def rewrite_android(text: str, translate: Translate) -> str:
     root = parse_xml(text, translate.name)
     for resource in descendants(root, *RESOURCES):
         for item in texts_of(resource):
-            if not REFERENCE.match(text_of(item)):
+            if not is_reference(item):
                 _rewrite(item, translate)
+            if (
+                translate.target == "en"
+                and item.get("quantity") == "other"
+                and resource.find("*[@quantity='one']") is None
+            ):
+                item.addprevious(singular := deepcopy(item))  # Android's lint asks English for one
+                singular.set("quantity", "one")
     return serialised(root, text)
 
 

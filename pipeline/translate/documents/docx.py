@@ -11,7 +11,7 @@ from hanying.pipeline.translate.documents.passages import Translate
 from hanying.pipeline.translate.documents.trees import descendants
 
 PARTS = re.compile(r"word/(document|header|footer|footnotes|endnotes|comments)(\d*)\.xml")
-HOLDERS = ("hyperlink", "ins", "moveTo", "smartTag", "fldSimple")
+HOLDERS = ("hyperlink", "ins", "moveTo", "smartTag", "customXml", "fldSimple")
 # They take no room, so they go to the paragraph's ends rather than cut a sentence up.
 FIRST = ("pPr", "bookmarkStart", "commentRangeStart", "permStart")
 LAST = ("bookmarkEnd", "commentRangeEnd", "permEnd", "del", "moveFrom")
@@ -26,7 +26,8 @@ def rewrite_docx(data: bytes, translate: Translate) -> bytes:
         paragraphs = list(enumerate(descendants(package.tree(part[0]), "p"), 1))
         # A text box is inside a paragraph, and has to be done before that is copied.
         for number, paragraph in sorted(paragraphs, key=lambda one: -len(list(one[1].iterancestors("{*}p")))):
-            for holder in (*paragraph.iterfind("{*}sdt/{*}sdtContent"), paragraph):
+            controls = (one for one in paragraph.iter("{*}sdtContent") if next(one.iterancestors("{*}p")) is paragraph)
+            for holder in (*reversed(list(controls)), paragraph):
                 _rewrite(holder, translate, f"{where}paragraph {number}")
     return package.packed()
 
@@ -40,6 +41,8 @@ def _rewrite(paragraph: Element, translate: Translate, place: str) -> None:
 def _runs(holder: Element, first: list[Element], last: list[Element]) -> Iterator[Run]:
     for child in holder:
         name = local_name(child)
+        if name in ("smartTagPr", "customXmlPr"):
+            continue  # they are copied with their holder
         if name in FIRST + LAST:
             (first if name in FIRST else last).append(child)
         elif name in HOLDERS:
@@ -58,6 +61,9 @@ def _parts_of(run: Element) -> Iterator[Run]:
         name = local_name(child)
         if name in ("t", "noBreakHyphen"):
             yield Run(properties, (child.text or "") if name == "t" else "-")
+        elif name == "ruby":  # a reading such as pinyin, which would not fit the translation
+            for base in child.iterfind("{*}rubyBase/{*}r"):
+                yield from _parts_of(base)
         elif name not in LEFT_OUT:
             alone = run.makeelement(run.tag, run.attrib, run.nsmap)
             alone.extend(deepcopy(one) for one in (properties, child) if one is not None)

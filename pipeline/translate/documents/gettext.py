@@ -8,6 +8,7 @@ from hanying.pipeline.sources.readers.catalogues import is_credits, parse_gettex
 from hanying.pipeline.translate.documents.passages import Translate
 
 PLURAL_FORMS = {"zh": "nplurals=1; plural=0;", "en": "nplurals=2; plural=(n != 1);"}
+CONTROL = re.compile("[\x01-\x08\x0e-\x1f\x7f]")
 # msgfmt insists on these.
 HEADER = {
     "Project-Id-Version": "",
@@ -31,7 +32,8 @@ def rewrite_gettext(text: str, translate: Translate) -> str:
     header["Content-Type"] = "text/plain; charset=UTF-8"
     for entry in unfinished:
         _fill(entry, int(re.findall(r"nplurals\s*=\s*(\d)", header["Plural-Forms"])[0]), translate)
-    return str(catalogue).replace("\n", "\r\n" if "\r\n" in text else "\n")
+    written = CONTROL.sub(lambda found: f"\\{ord(found[0]):03o}", str(catalogue))
+    return written.replace("\n", "\r\n" if "\r\n" in text else "\n")
 
 
 def _is_unfinished(entry: polib.POEntry) -> bool:

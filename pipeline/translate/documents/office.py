@@ -10,14 +10,13 @@ from lxml import etree
 
 from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.sources.readers.document import DAMAGE, DamagedError
-from hanying.pipeline.sources.readers.markup import Element, local_name
+from hanying.pipeline.sources.readers.markup import XML_SPACE, Element, local_name
 from hanying.pipeline.translate.documents.inline import Code, Inline, Role
 from hanying.pipeline.translate.documents.passages import Translate
 from hanying.pipeline.translate.documents.trees import NOT_IN_XML, parse_xml, serialised
 
 MOST_UNPACKED_BYTES, MOST_NODES = 2**30, 10_000_000
 UNREADABLE: tuple[type[Exception], ...] = (*DAMAGE, RuntimeError)  # also encrypted, or packed in an unknown way
-XML_SPACE = "{http://www.w3.org/XML/1998/namespace}space"
 UNSEEN_PROPERTIES = ("lang", "noProof", "rFonts", "rFont", "charset", "family", "scheme", "szCs", "bCs", "iCs", "kern")
 
 
@@ -114,6 +113,7 @@ def _elements(holder: Element, parts: list[Code[Run] | str], usual: Element | No
             parents[-1].extend(part.content.content)
         elif part.role == "opening":
             parents.append(etree.SubElement(parents[-1], part.content.content.tag, part.content.content.attrib))
+            parents[-1].extend(deepcopy(one) for one in part.content.content[:1] if local_name(one).endswith("Pr"))
         else:
             parents.pop()
     return list(parents[0])

@@ -10,6 +10,7 @@ from hanying.pipeline.sources.tags import TRADITIONAL, language_of_tag
 from hanying.pipeline.text.languages import Language
 from hanying.pipeline.text.normalise.script import conversion_to
 from hanying.pipeline.text.sentences import has_words
+from hanying.pipeline.translate.prose.icu import on_one_line
 from hanying.pipeline.translate.prose.texts import Translation
 
 TAGS = {"zh": "zh-CN", "en": "en"}
@@ -31,11 +32,12 @@ class Translate:
         self, name: str, target: Language = "en", known: Mapping[str, Translation] = {}, traditional: bool = False
     ) -> None:
         self.name, self.target, self.known, self.traditional = name, target, known, traditional
+        self.saved_as = name
         self.passages: list[Passage] = []
 
     def __call__(self, text: str, place: str | int) -> str:
         """`place` is a line's number, or a description. The spaces around the text are kept."""
-        if not has_words(core := text.strip()):
+        if not has_words(core := on_one_line(text.strip())):
             return text
         self.passages.append(Passage(core, f"line {place}" if isinstance(place, int) else place))
         if (found := self.known.get(core)) is None or found.origin == "copied":

@@ -6,7 +6,7 @@ from itertools import count, groupby, takewhile
 
 from hanying.pipeline.errors import HanyingError
 from hanying.pipeline.sources.readers.columns import script_of
-from hanying.pipeline.sources.readers.subtitles import event_lines, kind_of
+from hanying.pipeline.sources.readers.subtitles import VTT_READING, event_lines, kind_of
 from hanying.pipeline.text.sentences import PAUSES, pause_in
 from hanying.pipeline.translate.documents.inline import Inline
 from hanying.pipeline.translate.documents.passages import Translate
@@ -48,7 +48,10 @@ def _cue(lines: list[str], kind: str, translate: Translate, place: int) -> list[
     """Lines belong together unless the speaker or the language changes."""
     turns, turn = count(1), 0
     keys = [
-        (turn := next(turns) if NEW_SPEAKER.match(line) else turn, script_of(CODES[kind].sub("", line)))
+        (
+            turn := next(turns) if NEW_SPEAKER.match(line) else turn,
+            script_of(CODES[kind].sub("", VTT_READING.sub("", line))),
+        )
         for line in lines
     ]
     groups = groupby(zip(keys, lines, strict=True), key=lambda keyed: keyed[0])
@@ -57,7 +60,7 @@ def _cue(lines: list[str], kind: str, translate: Translate, place: int) -> list[
 
 def _turn(lines: list[str], kind: str, translate: Translate, place: int) -> list[str]:
     inline, is_open = Inline[str](), False
-    for number, part in enumerate(CODES[kind].split(unwrapped(lines))):
+    for number, part in enumerate(CODES[kind].split(VTT_READING.sub("", unwrapped(lines)))):
         if not number % 2:
             inline.add_text(html.unescape(part) if kind == "vtt" else part)
         elif part[0] == "{":  # styles are switched on and off, so they keep their order

@@ -1,12 +1,16 @@
 """XLIFF 1.2 and 2, also from Trados and memoQ. A segment is finished if reading it as a corpus would give a pair."""
 
+from copy import deepcopy
+
+from lxml import etree
+
 from hanying.pipeline.sources.readers.inline import STAND_INS, is_deleted
-from hanying.pipeline.sources.readers.markup import XML_LANG, Element, attribute, local_name, text_of
+from hanying.pipeline.sources.readers.markup import XML_LANG, XML_SPACE, Element, attribute, local_name, text_of
 from hanying.pipeline.sources.readers.tag_shapes import CLOSING, OPENING
 from hanying.pipeline.sources.readers.xliff import (
     TRADOS_CONFIRMED,
-    inherited,
     is_finished,
+    is_for_translation,
     is_unit_confirmed,
     marked_segments,
 )
@@ -23,6 +27,7 @@ from hanying.pipeline.translate.documents.trees import (
 )
 
 MEMOQ_STATUS = "{MQXliff}status"
+PROTECTED = "protected"
 
 
 def rewrite_xliff(text: str, translate: Translate) -> str:
@@ -30,7 +35,7 @@ def rewrite_xliff(text: str, translate: Translate) -> str:
     if local_name(root) != "xliff":
         raise UnsupportedError(f"{translate.name} is XML, but not XLIFF.")
     for unit in descendants(root, "trans-unit", "unit"):
-        if inherited(unit, "translate") != "no" and attribute(unit, "locked") not in ("locked", "true"):
+        if is_for_translation(unit) and attribute(unit, "locked") not in ("locked", "true"):
             (_version_2 if local_name(unit) == "unit" else _version_1)(unit, translate)
     return serialised(root, text)
 
@@ -84,7 +89,8 @@ def _version_1(unit: Element, translate: Translate) -> None:
 
 
 def _state(unit: Element, target: Element | None) -> str:
-    return unit.get("approved") or unit.get(MEMOQ_STATUS) or ("" if target is None else target.get("state", ""))
+    in_tool = unit.get(MEMOQ_STATUS) or attribute(unit, "confirmed")
+    return unit.get("approved") or in_tool or ("" if target is None else target.get("state", ""))
 
 
 def _is_written(source: Element, target: Element | None, state: str) -> bool:
@@ -103,11 +109,27 @@ def _is_settled(in_trados: Element | None, target: Element) -> bool:
 def _fill(source: Element, target: Element, translate: Translate) -> bool:
     """Returns whether it needs review."""
     first = len(translate.passages)
-    if parts := read_mixed(source, _part_of).translated(translate, source.sourceline):
+    if space := source.get(XML_SPACE):  # the two must agree
+        target.set(XML_SPACE, space)
+    if parts := read_mixed(_with_protected_stretches(source), _part_of).translated(translate, source.sourceline):
         write_mixed(target, parts)
+        etree.strip_tags(target, PROTECTED)
     else:
         copy_content(source, target)
     return translate.needs_review(first)
+
+
+def _with_protected_stretches(source: Element) -> Element:
+    """A copy in which all from an <sm translate="no"/> to its <em/> is one element."""
+    copy = deepcopy(source)
+    for start in copy.findall(".//{*}sm[@translate='no']"):
+        following = list(start.itersiblings())
+        if ends := [number for number, one in enumerate(following) if one.get("startRef") == start.get("id")]:
+            stretch, end = [start, *following[: ends[0] + 1]], following[ends[0]]
+            start.addprevious(whole := start.makeelement(PROTECTED))
+            whole.tail, end.tail = end.tail, None
+            whole.extend(stretch)
+    return copy
 
 
 def _part_of(element: Element) -> Part:

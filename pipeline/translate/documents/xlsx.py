@@ -3,8 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from hanying.pipeline.sources.readers.markup import Element, attribute, text_of
-from hanying.pipeline.translate.documents.office import XML_SPACE, Package, Run, rewrite_runs
+from openpyxl.utils.escape import unescape
+
+from hanying.pipeline.sources.readers.markup import XML_SPACE, Element, attribute, text_of
+from hanying.pipeline.translate.documents.office import Package, Run, rewrite_runs
 from hanying.pipeline.translate.documents.passages import Translate
 from hanying.pipeline.translate.documents.trees import NOT_IN_XML, descendants
 
@@ -22,9 +24,9 @@ def rewrite_xlsx(data: bytes, translate: Translate) -> bytes:
                 places.setdefault(shared[int(number)], f"{name}!{cell.get('r', '')}")
             elif (string := cell.find("{*}is")) is not None:
                 places[string] = f"{name}!{cell.get('r', '')}"
-    relied_on = {text.casefold() for text in _relied_on(package, list(sheets.values()))}
+    relied_on = {unescape(text).casefold() for text in _relied_on(package, list(sheets.values()))}
     for string, place in places.items():
-        if text_of(string).casefold() not in relied_on:
+        if unescape(text_of(string)).casefold() not in relied_on:
             _rewrite(string, translate, place)
     return package.packed()
 
@@ -41,7 +43,8 @@ def _relied_on(package: Package, sheets: list[Element]) -> Iterator[str]:
     """A table needs its headings as they are, and a formula or a list of choices the texts that it names."""
     for part in package.parts:
         if re.fullmatch(r"xl/tables/[^/]+\.xml", part):
-            yield from (column.get("name", "") for column in package.tree(part).iter("{*}tableColumn"))
+            columns = package.tree(part).iter("{*}tableColumn")
+            yield from (column.get(label, "") for column in columns for label in ("name", "totalsRowLabel"))
     for formula in (one for sheet in sheets for one in sheet.iter("{*}f", "{*}formula", "{*}formula1")):
         for text in QUOTED.findall(formula.text or ""):
             yield from (text.replace('""', '"'), *(text.split(",") if formula.tag.endswith("1") else ()))
