@@ -17,9 +17,9 @@ class ScheduleConfig(Section):
     timezone: str | None = run_time_only(None)
     """The time zone of `cron`, as in Asia/Shanghai; by default that of the machine that deploys."""
     data_pool: str = run_time_only("cpu", pattern=POOL_NAME)
-    """The work pool of the pipeline itself and of the stages before train."""
+    """The work pool of the pipeline itself and of download, clean, vocab and encode."""
     train_pool: str = run_time_only("cpu", pattern=POOL_NAME)
-    """The work pool of train and the stages after it."""
+    """The work pool of synthesise, train, evaluate and export."""
     max_corpus_loss: float = run_time_only(0.3, ge=0, le=1)
     """A deployment's run fails if the corpus has lost a larger share of the promoted model's training pairs."""
     keep: PositiveInt | None = run_time_only(None)

@@ -1,15 +1,19 @@
 """The manual tells the truth: its settings are the schema's, its links lead somewhere, and its commands run."""
 
+import argparse
 import json
 import os
 import re
+import shlex
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 from typing import Literal, get_args, get_origin
 
 import pytest
 
+from hanying.pipeline.config.load import load_config
 from hanying.pipeline.config.mistakes import all_settings
 from hanying.pipeline.config.section import Section, is_run_time_only
 from support.commands import ROOT, as_flags
@@ -55,6 +59,16 @@ def test_a_chinese_page_has_the_commands_and_the_names_of_the_english_one(page):
     assert code_in(f"{page}.zh.md") == code_in(f"{page}.md")
 
 
+def test_every_command_in_the_manual_has_real_options_and_settings():
+    text = "".join(page.read_text(encoding="utf-8") for page in PAGES)
+    commands = [shlex.split(line, comments=True) for line in re.findall(r"(?m)^hanying [^<\n]*", text)]
+    assert len(commands) > 50
+    for _, name, *arguments in commands:
+        parser = argparse.ArgumentParser(exit_on_error=False)
+        import_module(f"hanying.commands.{name}").add_arguments(parser)
+        load_config(overrides=getattr(parser.parse_args(arguments), "set", []))
+
+
 @pytest.mark.skipif(os.name == "nt", reason="the manual's commands are for a POSIX shell")
 def test_the_commands_of_the_readme_and_the_tutorial_run(toy_store, tmp_path):
     """Ten minutes of training are swapped for the toy model, which the store holds already."""
@@ -63,7 +77,8 @@ def test_the_commands_of_the_readme_and_the_tutorial_run(toy_store, tmp_path):
     text = "".join(
         (ROOT / page).read_text(encoding="utf-8") for page in ("docs/tutorial.md", "README.md", "README.zh.md")
     )
-    commands = list(dict.fromkeys(re.findall(r"^hanying .*", text, re.MULTILINE)))
+    # The nightly example needs a server, which tests/flows starts.
+    commands = list(dict.fromkeys(re.findall(r"^hanying (?!.* memory).*", text, re.MULTILINE)))
     script = "\n".join(commands).replace("--set train.max_minutes=10", " ".join(as_flags(TINY)))
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     environment = os.environ | {"PATH": path, "HANYING_ARTIFACTS": str(toy_store.root)}
