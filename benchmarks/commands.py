@@ -10,6 +10,7 @@ import shutil
 import sys
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from html import escape
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,9 +18,11 @@ from tempfile import TemporaryDirectory
 import httpx
 import openpyxl
 import polars as pl
+import polib
 from built_corpus import DATA, WORK, built_corpus, timed
 from serving import running_server
 
+from hanying import Translator
 from hanying.pipeline.sources.readers.text import read_lines
 from hanying.pipeline.system.files import read_json, write_json
 from hanying.pipeline.translate.translator import find_model
@@ -55,6 +58,17 @@ def news_files(count: int, folder: Path) -> list[Path]:
         text = "".join(f"{lines[index % len(lines)]}\n" for index in range(count))
         (folder / f"news.{language}").write_text(text, encoding="utf-8")
     return [folder / "news.zh", folder / "news.en"]
+
+
+def document(count: int, suffix: str, folder: Path) -> Path:
+    sentences, path = read_lines(NEWS["zh"])[:count], folder / f"news-{count}.{suffix}"
+    if suffix == "po":
+        catalogue = polib.POFile()
+        catalogue.extend(polib.POEntry(msgid=sentence) for sentence in dict.fromkeys(sentences))
+        catalogue.save(str(path))
+    else:
+        path.write_text("".join(f"{sentence}\n\n" for sentence in sentences), encoding="utf-8")
+    return path
 
 
 def fill_store(attempts: int, store: Path) -> list[str]:
@@ -94,6 +108,14 @@ def cases(model: Path, folder: Path, store: Path) -> Iterator[Case]:
     yield "run --until encode", "pairs", PAIRS, lambda n: run(n, "parquet", "encode", "--no-prefect")
     yield "The same as a Prefect flow", "pairs", PAIRS, lambda n: run(n, "parquet", "encode")
     yield "translate", "sentences", SENTENCES, lambda n: ["translate", "--model", model, "--src", text(n)]
+    for kind in ("md", "po"):
+        command = ["translate", "--model", model, "--out", folder / f"out.{kind}"]
+        yield (
+            f"translate FILE, {kind}",
+            "sentences",
+            SENTENCES,
+            lambda n, c=command, kind=kind: [*c, document(n, kind, folder)],
+        )
     yield "evaluate", "sentences", SENTENCES, lambda n: ["evaluate", "--model", model, "--test", *news(n)]
     score = ["score", "--lang", "zh2en", "--hyp", folder / "news.en", "--ref"]
     yield "score", "sentences", (100, 2000, 20_000), lambda n: [*score, news(n)[1]]
@@ -110,19 +132,28 @@ def cases(model: Path, folder: Path, store: Path) -> Iterator[Case]:
         yield command, "runs stored", VERSIONS, on_store(command, ids)
 
 
+def time_calls(label: str, call: Callable[[list[str]], object]) -> None:
+    """Of a model that stays loaded."""
+    sentences, counts, cells = read_lines(NEWS["zh"]), (1, 20, 200), []
+    call(sentences[-1:])
+    for count in counts:
+        started = time.perf_counter()
+        call(sentences[:count])
+        cells.append(f"{1000 * (time.perf_counter() - started):,.0f} ms")
+    print(f"| {label} | {'; '.join(map(str, counts))} sentences | {' | '.join(cells)} | |", flush=True)
+
+
 def time_endpoints(model: Path) -> None:
-    sentences, fields = read_lines(NEWS["zh"]), {"source": "zh", "target": "en"}
     with running_server(model, beam=5) as port, httpx.Client(trust_env=False, timeout=None) as client:
-        for path in ("translate", "detect", "attention"):
-            cells = []
-            for count in (1, 20, 200):
-                started = time.perf_counter()
-                answer = client.post(
-                    f"http://127.0.0.1:{port}/{path}", json={"q": "\n".join(sentences[:count]), **fields}
-                )
-                answer.raise_for_status()
-                cells.append(f"{1000 * (time.perf_counter() - started):,.0f} ms")
-            print(f"| POST /{path} | 1, 20, 200 sentences | {' | '.join(cells)} | |", flush=True)
+
+        def post(path: str, sentences: list[str]) -> None:
+            fields, text = {"source": "zh", "target": "en"}, "\n".join(sentences)
+            as_file = {"data": fields, "files": {"file": ("news.txt", text.encode())}}
+            request = as_file if path == "translate_file" else {"json": {"q": text, **fields}}
+            client.post(f"http://127.0.0.1:{port}/{path}", **request).raise_for_status()
+
+        for path in ("translate", "translate_file", "detect", "attention"):
+            time_calls(f"POST /{path}", partial(post, path))
 
 
 def main() -> None:
@@ -145,6 +176,8 @@ def main() -> None:
                 cells = [*(f"{timing.seconds:.1f} s" for timing in timings), "", ""][:3]
                 counts = "; ".join(f"{size:,}" for size in sizes)
                 print(f"| {label} | {counts} {unit} | {' | '.join(cells)} | {timings[-1].peak_gb:.2f} GB |", flush=True)
+    if re.search(args.only, "Python"):
+        time_calls("Python, translate_batch", Translator(model).translate_batch)
     if re.search(args.only, "POST"):
         time_endpoints(model)
 

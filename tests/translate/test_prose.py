@@ -111,6 +111,11 @@ def test_what_a_model_gets_wrong_is_put_right_and_flagged(scripted, text, answer
     assert confidence == pytest.approx(0.905 / 2 ** len(flags), abs=0.001)
 
 
+def test_a_model_that_writes_only_inventions_leaves_no_line_empty(scripted):
+    results = scripted({"你好。": "ⓐ", "再见。": ["{x}", "Bye ⓐ."]}).assess(["你好。", "再见。"])
+    assert [(result.text, result.flags) for result in results] == [("你好。", ["length", "span"]), ("Bye.", ["span"])]
+
+
 def test_a_fault_gets_a_wider_search_a_stand_in_and_then_halves(scripted):
     script = {
         "打开ⓐ。": ["Open.", "Open it.", "Open ⓐ."],
@@ -260,3 +265,8 @@ def test_an_exact_match_in_the_memory_is_used_as_it_is(scripted, tmp_path):
         ("- %d gone", "memory"),
         ("Bye. Hi ,  there", "model"),
     ]
+
+
+def test_a_memory_entry_with_other_tags_is_not_used(scripted):
+    translator = scripted({"点⟨这里⟩。": "Click ⟨here⟩."}, memory={"点<g1>这里</g1>。": "Press <g2>this</g2>."})
+    assert translator.translate("点<g1>这里</g1>。") == "Click <g1>here</g1>."

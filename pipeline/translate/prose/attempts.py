@@ -110,6 +110,8 @@ class PieceTranslator:
             text, placed = settle(piece.body, text, piece.hidden, self.target)
             flags += [PLACING_FLAGS.get(item.kind, "span") for item in placed] or ["span"] * has_spare
             text = tags_closed_up(text, self.target)
+        if not text.strip():  # the model wrote only what had to be removed
+            text, flags = piece.body, [*flags, "length"]
         if not piece.ends:
             text = text.rstrip(".。,，;； ")
         elif piece.trail.startswith((".", "…")) or is_a_label(piece.body):

@@ -16,6 +16,7 @@ from hanying.pipeline.store.names import promoted
 from hanying.pipeline.store.pair_files import read_sources, read_validation, split_files
 from support.commands import as_flags, hanying, run_json
 from support.corpora import stored_pairs
+from support.models import always_preferring, make_bundle
 from support.processes import finish, start, wait_for
 from support.toy import COLOURS, TINY, toy_pairs, write_corpus
 from support.versions import run_in_process, run_with_copied_model
@@ -89,6 +90,14 @@ def test_a_student_learns_from_its_teacher_what_its_corpus_lacks(toy_store, tmp_
     red = list(filter(has_red, toy_pairs(3888)[-300:]))
     written = Translator(result.stages["train"].artifact.path / "model").translate_batch(zh for zh, _ in red)
     assert sum(COLOURS["红色的"] in text for text in written) > 0.9 * len(red)
+
+
+def test_what_a_teacher_writes_in_a_loop_is_not_learned(store, tmp_path):
+    teacher = make_bundle(tmp_path / "teacher", always_preferring("▁books"), tie_output=False)
+    corpus = write_corpus(tmp_path / "few.tsv", toy_pairs(60))
+    stages = run_in_process(store, corpus, f"train.teacher={teacher}", until="synthesise").stages
+    figures = stages["synthesise"].artifact.manifest.figures
+    assert figures["pairs"] == 0 and {"loop", "length"} & set(figures["sources"][0]["rejected"])
 
 
 def test_a_teacher_of_the_other_direction_is_refused(toy_store, toy_corpus):
