@@ -69,10 +69,10 @@ def local_server(login: str, port: int = 0, embedded: bool = False) -> Iterator[
     arguments = ["uvicorn", "--factory", "prefect.server.api.server:create_app", "--host", HOST, "--port", str(port)]
     arguments += ["--log-level", "warning", "--lifespan", "on", "--timeout-graceful-shutdown", "2"]
     server = Server(Service("server", arguments, environment, home / "hanying" / "server.log"), address)
-    settings = {PREFECT_API_URL: f"{address}/api", PREFECT_API_AUTH_STRING: login}
+    as_its_client = temporary_settings({PREFECT_API_URL: f"{address}/api", PREFECT_API_AUTH_STRING: login})
     try:
         # Leaving waits for the start, since a server that is stopped while it creates its database would spoil it.
-        with ThreadPoolExecutor(1) as thread, temporary_settings(settings):
+        with ThreadPoolExecutor(1) as thread, as_its_client:
             try:
                 yield thread.submit(server.start)
             finally:

@@ -59,13 +59,17 @@ class FinishedRun:
 
 
 @pytest.fixture(scope="session")
-def toy_run(shared_folder, toy_corpus):
+def toy_run(shared_folder, toy_corpus, tmp_path_factory):
     """One whole zh2en run named `toy`, shared by every test. Tests that write use `toy_store`."""
-    store, result = Store(shared_folder / "artifacts"), shared_folder / "toy.json"
+    original, file = shared_folder / "artifacts", shared_folder / "toy.json"
     with FileLock(shared_folder / "toy.lock"):
-        if not result.exists():
-            write_json(result, run_json("--corpus", toy_corpus, store=store.root, settings=TINY))
-    return FinishedRun(store, read_json(result))
+        if not file.exists():
+            write_json(file, run_json("--corpus", toy_corpus, store=original, settings=TINY))
+    # Each process gets a copy, since even a test that only reads leaves claims in a store while it runs.
+    store, result = Store(shutil.copytree(original, tmp_path_factory.mktemp("toy") / "artifacts")), read_json(file)
+    for name, stage in result["stages"].items():
+        stage["path"] = str(store.root / name / stage["id"])
+    return FinishedRun(store, result)
 
 
 @pytest.fixture

@@ -89,7 +89,7 @@ STAGES = {
         Stage(
             "vocab",
             "Learn the vocabularies from the training split.",
-            revision=3,
+            revision=4,
             sections=("vocab", "workers"),
             slots={
                 "clean": Slot("clean", ("train",)),

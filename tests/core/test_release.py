@@ -22,7 +22,7 @@ from support.versions import run_in_process
 GOLDEN = {
     "download": (5, "f89aad9ad583"),
     "clean": (6, "5e4586e7b210"),
-    "vocab": (3, "5b83320f1977"),
+    "vocab": (4, "5b83320f1977"),
     "encode": (5, "5acf60d483c0"),
 }
 UNTIDY = [
