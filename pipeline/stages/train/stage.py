@@ -101,9 +101,7 @@ def train(
     return {
         "steps": state.step,
         "epochs": round(state.sentences / len(sampler), 2),
-        "stopped_by": "patience"
-        if trainer.is_out_of_patience and max(used.values()) < 1
-        else max(used, key=used.__getitem__),
+        "stopped_by": "patience" if trainer.stopped_early else max(used, key=used.__getitem__),
         "weights": [round(drawn / size, 3) for size, drawn in sampler.sources],
         "training_seconds": round(state.seconds, 2),
         "best_step": state.best_step,

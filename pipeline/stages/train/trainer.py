@@ -46,7 +46,7 @@ class Trainer:
         self.resumed_from = self.state.step
         self.metrics = Metrics(out, self.state.step) if self.ranks.is_main else None
         self.unreported: list[tuple[Tensor, int]] = []  # each update's loss and gradient norm, and its tokens
-        self.rate = 0.0
+        self.rate, self.stopped_early = 0.0, False
         scored = replace(recipe.shape, target_vocab=len(learner.shortlist or range(recipe.shape.target_vocab)))
         self.flops_per_token = recipe.passes * flops_per_token(scored, sampler.source_tokens / sampler.target_tokens)
         self.clock_zero = time.monotonic() - self.state.seconds
@@ -85,12 +85,9 @@ class Trainer:
     def _used(self) -> float:
         return budget_used(self.state, self.recipe, len(self.sampler))
 
-    @property
-    def is_out_of_patience(self) -> bool:
-        return self.state.stale_validations >= (self.config.patience or math.inf)
-
     def _finished(self) -> bool:
-        if self.is_out_of_patience:
+        if self.config.patience and self.state.stale_validations >= self.config.patience:
+            self.stopped_early = True
             log.info("train: stopping early, with no gain in the last %d validations", self.config.patience)
             return True
         return self._used() >= 1

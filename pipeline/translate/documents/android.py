@@ -18,14 +18,17 @@ def rewrite_android(text: str, translate: Translate) -> str:
         for item in texts_of(resource):
             if not is_reference(item):
                 _rewrite(item, translate)
-            if (
-                translate.target == "en"
-                and item.get("quantity") == "other"
-                and resource.find("*[@quantity='one']") is None
-            ):
-                item.addprevious(singular := deepcopy(item))  # Android's lint asks English for one
-                singular.set("quantity", "one")
+        if translate.target == "en" and texts_of(resource):
+            _add_singular(resource)
     return serialised(root, text)
+
+
+def _add_singular(resource: Element) -> None:
+    """Android's lint asks an English plural for one."""
+    other = resource.find("item[@quantity='other']")
+    if other is not None and resource.find("*[@quantity='one']") is None:
+        other.addprevious(singular := deepcopy(other))
+        singular.set("quantity", "one")
 
 
 def _rewrite(item: Element, translate: Translate) -> None:
